@@ -1,16 +1,53 @@
-// Builds dist/.
+// Builds dist/ and the addon for this Node. It prints to stderr only, because `npm pack` owns stdout.
+//   --optional-addon   go on without the addon where it cannot be compiled
+//   --every-node       compile the addon for every supported Node, as a tarball needs
 const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
+const { OFFICIAL, officialNode } = require('./nodes.js');
 
 const root = path.resolve(__dirname, '..');
 const dist = (name) => path.join(root, 'dist', name);
 
-execFileSync(process.execPath, [path.join(root, 'node_modules/typescript/bin/tsc'), '-p', root], {
-  stdio: 'inherit',
+function compileTypeScript() {
+  const tsc = path.join(root, 'node_modules/typescript/bin/tsc');
+  fs.rmSync(dist(''), { recursive: true, force: true });
+  execFileSync(process.execPath, [tsc, '-p', root], { stdio: ['ignore', 2, 2] });
+  fs.chmodSync(dist('cli/main.js'), 0o755);
+}
+
+/** The validator is generated here so that start-up need not load Ajv. */
+function writeSchema() {
+  const Ajv = require('ajv');
+  const standaloneCode = require('ajv/dist/standalone');
+  const text = JSON.stringify(require(dist('config/schema.js')).schema, null, 2);
+  const ajv = new Ajv({ code: { source: true }, verbose: true, allowUnionTypes: true });
+  const validator = standaloneCode(ajv, ajv.compile(JSON.parse(text)));
+  if (validator.includes('require('))
+    throw new Error('The schema uses a keyword that needs Ajv at run time.');
+  fs.writeFileSync(dist('schema.json'), `${text}\n`);
+  fs.writeFileSync(dist('config/validator.js'), validator);
+}
+
+function copyGrammar() {
+  const grammar = path.join(root, 'node_modules/tree-sitter-cpp');
+  fs.mkdirSync(dist('bindings'), { recursive: true });
+  fs.copyFileSync(path.join(grammar, 'tree-sitter-cpp.wasm'), dist('bindings/tree-sitter-cpp.wasm'));
+  fs.copyFileSync(path.join(grammar, 'LICENSE'), dist('bindings/tree-sitter-cpp.LICENSE'));
+}
+
+async function compileAddons() {
+  const { compileAddon } = require(dist('timeouts/compile.js'));
+  const gap = require(dist('timeouts/platform.js')).platformGap();
+  if (gap !== undefined) throw new Error(gap);
+  const nodes = process.argv.includes('--every-node') ? OFFICIAL.map(officialNode) : [process.execPath];
+  for (const node of nodes) await compileAddon({ node });
+}
+
+compileTypeScript();
+writeSchema();
+copyGrammar();
+compileAddons().catch((error) => {
+  console.error(`The native addon was not built: ${error.message}`);
+  if (!process.argv.includes('--optional-addon')) process.exitCode = 1;
 });
-fs.chmodSync(dist('cli/main.js'), 0o755);
-fs.mkdirSync(dist('bindings'), { recursive: true });
-const grammar = path.join(root, 'node_modules/tree-sitter-cpp');
-fs.copyFileSync(path.join(grammar, 'tree-sitter-cpp.wasm'), dist('bindings/tree-sitter-cpp.wasm'));
-fs.copyFileSync(path.join(grammar, 'LICENSE'), dist('bindings/tree-sitter-cpp.LICENSE'));

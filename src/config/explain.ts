@@ -1,0 +1,56 @@
+import type { ErrorObject } from 'ajv';
+import { closest, distance } from 'fastest-levenshtein';
+import { durationAdvice } from './duration.js';
+
+/** A schema violation in the user's terms. */
+export interface Problem {
+  path: string[];
+  text: string;
+}
+
+function quote(value: unknown): string {
+  const text = JSON.stringify(value) ?? String(value);
+  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+}
+
+function suggest(given: unknown, choices: string[]): string {
+  const typed = String(given).slice(0, 80).toLowerCase();
+  const lowered = choices.map((choice) => choice.toLowerCase());
+  const nearest = closest(typed, lowered);
+  const isNear = nearest !== undefined && distance(typed, nearest) <= Math.max(2, nearest.length / 3);
+  return isNear
+    ? `Did you mean "${choices[lowered.indexOf(nearest)]}"?`
+    : `Choose from ${choices.join(', ')}.`;
+}
+
+function advise(error: ErrorObject): string {
+  if (error.schemaPath.includes('/definitions/duration')) return durationAdvice(error.data);
+  if (error.keyword === 'enum') return suggest(error.data, error.params.allowedValues.map(String));
+  if (error.params.type === 'boolean') return 'Write true or false.';
+  const { description = '', examples } = error.parentSchema ?? {};
+  if (error.keyword !== 'pattern') return `It ${error.message}. ${description}`.trim();
+  return examples ? `Write it like ${examples.map(quote).join(' or ')}.` : description;
+}
+
+/** Explains the violation that lies deepest, since that is the branch of a choice the user meant. */
+export function explain(errors: ErrorObject[]): Problem {
+  const depth = (error: ErrorObject): number =>
+    error.instancePath.split('/').length + (error.keyword === 'additionalProperties' ? 1 : 0);
+  const error = errors.reduce((best, next) => (depth(next) > depth(best) ? next : best));
+  const path = error.instancePath
+    .split('/')
+    .slice(1)
+    .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const where = path.length > 0 ? ` in ${quote(path.join('.'))}` : '';
+  if (error.keyword === 'additionalProperties') {
+    const key: string = error.params.additionalProperty;
+    const known = Object.keys(error.parentSchema?.properties ?? {}).filter((name) => name !== '$schema');
+    return { path: [...path, key], text: `unknown key ${quote(key)}${where}. ${suggest(key, known)}` };
+  }
+  if (error.propertyName !== undefined) {
+    const text = `${quote(error.propertyName)} cannot be a key${where}. ${advise(error)}`;
+    return { path: [...path, error.propertyName], text };
+  }
+  const subject = path.length > 0 ? quote(path.join('.')) : 'the content';
+  return { path, text: `${subject} cannot be ${quote(error.data)}. ${advise(error)}` };
+}

@@ -1,0 +1,89 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { ValidateFunction } from 'ajv';
+import { ParapetError } from '../errors.js';
+import { type Duration, toMilliseconds } from './duration.js';
+import { DEFAULTS, flagName, SCALAR_KEYS, type ScalarKey, type Settings, variableName } from './settings.js';
+
+export const CONFIG_NAME = 'parapet.config.json';
+
+/** Values typed on the command line, by flag name. */
+export type Flags = Record<string, string | boolean | undefined>;
+type Written = Record<string, unknown>;
+
+const SWITCHES: Record<string, boolean> = Object.fromEntries([
+  ...['true', 'yes', 'on', '1'].map((word) => [word, true]),
+  ...['false', 'no', 'off', '0'].map((word) => [word, false]),
+]);
+
+/** Letter case and stray space carry no meaning in a word that is chosen from a list. */
+function tidy(key: ScalarKey, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  const word = value.trim().toLowerCase();
+  if (key === 'strict') return Object.hasOwn(SWITCHES, word) ? SWITCHES[word] : value;
+  return key === 'mode' || key === 'watchdog' || word === 'stderr' ? word : value.trim();
+}
+
+/** Validates one source of settings, and turns its limits and its log path into their final form. */
+function accept(written: unknown, directory: string, locate: (path: string[]) => string): Partial<Settings> {
+  const values = written as Written;
+  const given = SCALAR_KEYS.filter((key) => values?.[key] !== undefined);
+  for (const key of given) values[key] = tidy(key, values[key]);
+  const validate = require('./validator.js') as ValidateFunction;
+  if (!validate(written)) {
+    const { explain } = require('./explain.js') as typeof import('./explain.js');
+    const { path, text } = explain(validate.errors ?? []);
+    throw new ParapetError('ERR_PARAPET_CONFIG', `${locate(path)}: ${text}`);
+  }
+  for (const key of given) {
+    if (typeof DEFAULTS[key] === 'number') values[key] = toMilliseconds(values[key] as Duration);
+    if (key === 'log' && values.log !== 'stderr') values.log = resolve(directory, values.log as string);
+  }
+  return values;
+}
+
+function fromPairs(read: (key: ScalarKey) => unknown, name: (key: ScalarKey) => string): Partial<Settings> {
+  const pairs = SCALAR_KEYS.map((key) => [key, read(key)]).filter(([, value]) => value !== undefined);
+  return pairs.length > 0 ? accept(Object.fromEntries(pairs), '.', ([key]) => name(key as ScalarKey)) : {};
+}
+
+function fromFile(file: string): Partial<Settings> {
+  const { readJsonFile } = require('./json-file.js') as typeof import('./json-file.js');
+  const { value, lineOf } = readJsonFile(file);
+  return { ...accept(value, dirname(file), (path) => `${file}, line ${lineOf(path)}`), file };
+}
+
+/** A working directory can be deleted under a running shell, and Node still starts there. */
+function workingDirectory(): string {
+  try {
+    return process.cwd();
+  } catch {
+    return '/';
+  }
+}
+
+/** The file that `PARAPET_CONFIG` names, or the nearest one upward from the working directory. */
+export function findConfigFile(): string | undefined {
+  const named = process.env.PARAPET_CONFIG?.trim();
+  if (named) return resolve(named);
+  for (let folder = workingDirectory(); ; folder = dirname(folder)) {
+    const file = join(folder, CONFIG_NAME);
+    if (existsSync(file)) return file;
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+/** Flags win over the environment, which wins over the file. An empty variable counts as unset. */
+export function loadSettings(flags: Flags = {}): Settings {
+  const file = typeof flags.config === 'string' ? resolve(flags.config) : findConfigFile();
+  return {
+    ...DEFAULTS,
+    ...(file !== undefined && fromFile(file)),
+    ...fromPairs((key) => process.env[variableName(key)]?.trim() || undefined, variableName),
+    ...fromPairs(
+      (key) => flags[flagName(key)],
+      (key) => `--${flagName(key)}`,
+    ),
+    directory: file === undefined ? workingDirectory() : dirname(file),
+  };
+}

@@ -1,0 +1,48 @@
+import { banSchema } from './ban.js';
+import { durationPattern } from './duration.js';
+import { packagesSchema } from './packages.js';
+import { poolSchemas } from './pool.js';
+import { routesSchema } from './routes.js';
+import { duration, type Schema, section } from './schema-parts.js';
+
+/** The build writes this out as schema.json, and compiles it into the validator that start-up uses. */
+export const schema: Schema = {
+  $schema: 'http://json-schema.org/draft-07/schema#',
+  title: 'parapet.config.json',
+  ...section('The settings of Parapet.', {
+    $schema: { description: 'Where an editor finds this schema.', type: 'string' },
+    version: { description: 'The version of this file format.', enum: [1], default: 1 },
+    mode: {
+      description: '"report" logs what would be stopped and stops nothing; "off" does nothing.',
+      enum: ['enforce', 'report', 'off'],
+      default: 'enforce',
+    },
+    timeout: duration('Limit for one callback on the event loop.', '1s'),
+    taskTimeout: duration('Limit for one pool task, time in the queue left out.', '10s'),
+    watchdog: {
+      description: '"precise" stamps the start of each callback and fires within 2 ms.',
+      enum: ['lazy', 'precise'],
+      default: 'lazy',
+    },
+    startupTimeout: duration('Limit for loading the entry script.', '60s'),
+    hardTimeout: duration('Log and exit when a call that cannot be interrupted lasts this long.', 'none'),
+    routes: routesSchema,
+    log: {
+      description: 'Where incidents go: "stderr", or the path of a file.',
+      type: 'string',
+      pattern: '\\S',
+      default: 'stderr',
+    },
+    strict: {
+      description: 'Refuse to start when a protection is unavailable, instead of warning once.',
+      type: 'boolean',
+      default: false,
+    },
+    ban: banSchema,
+    packages: packagesSchema,
+    ...poolSchemas,
+  }),
+  definitions: {
+    duration: { type: ['number', 'string'], exclusiveMinimum: 0, pattern: durationPattern() },
+  },
+};

@@ -1,0 +1,49 @@
+import type { BanSettings } from './ban.js';
+import type { Duration } from './duration.js';
+import type { PackagesSettings } from './packages.js';
+import type { PoolSettings } from './pool.js';
+
+/** Limits are milliseconds, and `Infinity` means none. Nested sections stay as the user wrote them. */
+export interface Settings extends PoolSettings {
+  mode: 'enforce' | 'report' | 'off';
+  timeout: number;
+  taskTimeout: number;
+  watchdog: 'lazy' | 'precise';
+  startupTimeout: number;
+  hardTimeout: number;
+  /** `stderr`, or an absolute path. */
+  log: string;
+  strict: boolean;
+  routes?: Record<string, Duration>;
+  ban?: BanSettings;
+  packages?: PackagesSettings;
+  /** The absolute path of the config file, if there is one. */
+  file?: string;
+  /** What relative paths in the settings start from: the config file's folder, or the working directory. */
+  directory: string;
+}
+
+export const DEFAULTS = {
+  mode: 'enforce',
+  timeout: 1000,
+  taskTimeout: 10_000,
+  watchdog: 'lazy',
+  startupTimeout: 60_000,
+  hardTimeout: Number.POSITIVE_INFINITY,
+  log: 'stderr',
+  strict: false,
+} as const satisfies Partial<Settings>;
+
+/** The settings that a flag or an environment variable can give. */
+export type ScalarKey = keyof typeof DEFAULTS;
+export const SCALAR_KEYS = Object.keys(DEFAULTS) as ScalarKey[];
+
+/** `taskTimeout` becomes `task-timeout`. */
+export function flagName(key: ScalarKey): string {
+  return key.replace('Timeout', '-timeout');
+}
+
+/** `taskTimeout` becomes `PARAPET_TASK_TIMEOUT`. */
+export function variableName(key: ScalarKey): string {
+  return `PARAPET_${flagName(key).replace('-', '_').toUpperCase()}`;
+}

@@ -1,0 +1,3 @@
+import type { Settings } from '../config/settings.js';
+
+export function install(_settings: Settings): void {}

@@ -1,0 +1,49 @@
+/** The version of the log format. A reader must open every version up to its own. */
+export const INCIDENT_VERSION = 1;
+
+/** A request as the log shows it: never its query, headers or body. */
+export interface RequestSummary {
+  method: string;
+  path: string;
+  /** The pattern that matched, where the framework or the `routes` setting tells. */
+  route?: string;
+}
+
+export interface SourceLocation {
+  file: string;
+  line: number;
+  column: number;
+}
+
+/** What the part that noticed something says about it. Further keys are logged as they are. */
+export interface Observation {
+  type: 'timeout' | 'denied' | 'ban';
+  /** Which sort of timeout, refusal or ban. */
+  kind: string;
+  /** `stopped` if Parapet stepped in, `reported` if it only took note, `exited` if it ended the process. */
+  action: 'stopped' | 'reported' | 'exited';
+  message: string;
+  /** Milliseconds. */
+  limit?: number | undefined;
+  /** Milliseconds. */
+  elapsed?: number | undefined;
+  stack?: string | undefined;
+  /** Taken from the stack unless it is given. */
+  package?: string | undefined;
+  [detail: string]: unknown;
+}
+
+/** One timeout, refusal or ban, as the log and the `parapet:incident` channel carry it. */
+export interface Incident extends Observation {
+  version: number;
+  /** ISO 8601, in UTC. */
+  time: string;
+  pid: number;
+  /** The `threadId` of a Worker. */
+  thread?: number | undefined;
+  /** The topmost line of the stack that is neither Node's nor Parapet's. */
+  location?: SourceLocation | undefined;
+  request?: RequestSummary | undefined;
+  /** In the log only: how many more incidents like this one were left out since the last such line. */
+  suppressed?: number;
+}

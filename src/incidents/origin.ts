@@ -1,0 +1,53 @@
+// Stacks are read here in the middle of a stalled regex match, so this file uses no regex.
+import { dirname, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { SourceLocation } from './incident.js';
+
+/** Where Parapet's own compiled files are, with a closing separator. */
+export const OWN_FOLDER: string = dirname(__dirname) + sep;
+
+const FRAME = '    at ';
+
+function toPath(file: string): string {
+  try {
+    return file.startsWith('file:') ? fileURLToPath(file) : file;
+  } catch {
+    return file;
+  }
+}
+
+export function isFrame(line: string): boolean {
+  return line.startsWith(FRAME);
+}
+
+/** Reads `at name (file:line:column)` and `at file:line:column`. Generated code gives its maker's place. */
+export function parseFrame(frame: string): SourceLocation | undefined {
+  if (!isFrame(frame)) return undefined;
+  let place = frame.slice(FRAME.length);
+  if (place.startsWith('async ')) place = place.slice('async '.length);
+  if (place.endsWith(')')) place = place.slice(place.indexOf(' (') + 2, -1);
+  if (place.startsWith('eval at ')) {
+    place = place.slice(0, place.indexOf(')'));
+    place = place.slice(place.lastIndexOf(' (') + 2);
+  }
+  const parts = place.split(':');
+  const [line = 0, column = 0] = parts.splice(-2).map(Number);
+  return line > 0 && column > 0 ? { file: toPath(parts.join(':')), line, column } : undefined;
+}
+
+/** The topmost place in `stack` that is neither Node's nor Parapet's. */
+export function locate(stack: string): SourceLocation | undefined {
+  for (const frame of stack.split('\n')) {
+    const place = parseFrame(frame);
+    if (place && !place.file.startsWith('node:') && !place.file.startsWith(OWN_FOLDER)) return place;
+  }
+  return undefined;
+}
+
+/** The name under which the package that holds `file` is installed. */
+export function packageOf(file: string): string | undefined {
+  const steps = file.replaceAll('\\', '/').split('/');
+  const index = steps.lastIndexOf('node_modules');
+  if (index < 0) return undefined;
+  return steps.slice(index + 1, index + (steps[index + 1]?.startsWith('@') ? 3 : 2)).join('/');
+}

@@ -1,0 +1,3 @@
+export { TimeoutError } from './errors.js';
+export type { Incident } from './incidents/incident.js';
+export * from './policy/api.js';

@@ -1,0 +1,34 @@
+import { writeSync } from 'node:fs';
+import { isMainThread } from 'node:worker_threads';
+import { currentSettings } from './config/current.js';
+import type { Settings } from './config/settings.js';
+import { shared } from './shared.js';
+
+type Part = { install(settings: Settings): void };
+
+/** Each part is loaded only if the settings call for it. The policy goes last, around the guards. */
+function partsFor({ mode, packages = {} }: Settings): string[] {
+  const confines = process.env.PARAPET_LEARN || (mode !== 'off' && Object.keys(packages).length > 0);
+  const guards = [
+    './timeouts/pool/install.js',
+    './timeouts/work/install.js',
+    './timeouts/addon-tasks.js',
+    './http/install.js',
+    './http/long-responses.js',
+  ];
+  return [...(mode === 'off' ? [] : guards), ...(confines ? ['./policy/install.js'] : [])];
+}
+
+function start(): void {
+  try {
+    const settings = currentSettings();
+    for (const part of partsFor(settings)) (require(part) as Part).install(settings);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (!isMainThread || !code?.startsWith('ERR_PARAPET_')) throw error;
+    writeSync(2, `${code}: ${message}\n`);
+    process.exit(2);
+  }
+}
+
+shared('started', start);

@@ -1,0 +1,14 @@
+import { shared } from '../../shared.js';
+
+export interface Watchdog {
+  remaining(): number;
+  settleLimit(): void;
+  within<T>(limit: number, work: () => T): T;
+  strike(): { limit: number; elapsed: number };
+}
+
+const slot: { watchdog?: Watchdog } = shared('watchdog', () => ({}));
+
+export function runningWatchdog(): Watchdog | undefined {
+  return slot.watchdog;
+}

@@ -1,0 +1,18 @@
+import { join } from 'node:path';
+
+export const PREBUILDS: string = join(__dirname, '../../prebuilds');
+
+/** The addon relies on V8's stack layout, so it runs only where it has been tested. */
+const NODE_LINES: readonly number[] = [20, 22, 24, 26];
+
+export function addonName(abi: string): string {
+  return `parapet-${process.platform}-${process.arch}-abi${abi}.node`;
+}
+
+/** Why the addon cannot work on this system, if it cannot. */
+export function platformGap(): string | undefined {
+  const system = `${process.platform} ${process.arch}`;
+  if (system !== 'linux x64') return `the native addon needs Linux on x64, and this is ${system}`;
+  if (NODE_LINES.includes(Number.parseInt(process.versions.node, 10))) return undefined;
+  return `the native addon needs Node ${NODE_LINES.join(' or ')}, and this is ${process.version}`;
+}
