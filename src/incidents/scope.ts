@@ -6,6 +6,8 @@ import type { RequestSummary } from './incident.js';
 export interface ServedRequest {
   /** May run in the middle of a regex match, so it must not use a regex itself. */
   summary(): RequestSummary;
+  /** Notes that the request's work gets a `TimeoutError`, so that a late reply must do no harm. */
+  markStalled(): void;
   /** Answers 503, or closes the connection if the headers have gone. Does nothing once answered. */
   fail(): void;
 }

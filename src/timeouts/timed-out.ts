@@ -50,6 +50,7 @@ export function timedOut(overrun: Overrun): TimeoutError {
   error.stack = stack;
   if (scope?.request !== undefined) requests.set(error, scope.request);
   const action = currentSettings().mode === 'report' ? 'reported' : 'stopped';
+  if (action === 'stopped') scope?.request?.markStalled();
   raise({ type: 'timeout', kind, action, message, limit, elapsed, syscall, path, hostname, stack }, scope);
   return error;
 }

@@ -1,0 +1,67 @@
+// Keeps an uncaught TimeoutError from ending the process, and leaves every other error alone.
+import { TimeoutError } from '../../errors.js';
+import { shared } from '../../shared.js';
+import { guiltyRequest } from '../timed-out.js';
+
+type Emit = (this: unknown, event: string | symbol, ...args: unknown[]) => boolean;
+
+/** The members of `process` that every uncaught error passes through. Node looks them up each time. */
+interface Reporting {
+  emit: Emit;
+  _fatalException(error: unknown, ...rest: unknown[]): boolean;
+  setUncaughtExceptionCaptureCallback(capture: ((error: unknown) => void) | null): void;
+}
+
+/** An application that did not finish loading must not linger as if it served. */
+const fatal: WeakSet<object> = shared('fatal-timeouts', () => new WeakSet());
+
+export function markFatal(error: TimeoutError): void {
+  fatal.add(error);
+}
+
+function isSurvivable(error: unknown): error is TimeoutError {
+  return error instanceof TimeoutError && !fatal.has(error);
+}
+
+/** Deals with a timeout that nobody caught. It was logged when it was thrown. */
+export function recover(error: TimeoutError): void {
+  guiltyRequest(error)?.fail();
+}
+
+export function surviveTimeouts(): void {
+  const target = process as unknown as Reporting;
+  const { _fatalException: handleUncaught, setUncaughtExceptionCaptureCallback: setCapture } = target;
+  const ownEmit = Object.hasOwn(target, 'emit') ? target.emit : undefined;
+  const inherited = Object.getPrototypeOf(target) as Reporting;
+  const rejected = new WeakSet<object>();
+
+  const emit: Emit = function emit(...args) {
+    const [event, subject, promise] = args;
+    if (event === 'unhandledRejection' && isSurvivable(subject)) {
+      if (promise instanceof Promise) rejected.add(promise);
+      recover(subject);
+      return true;
+    }
+    if (event === 'rejectionHandled' && rejected.has(subject as object)) return true;
+    return (ownEmit ?? inherited.emit).apply(this, args);
+  };
+  Object.defineProperty(target, 'emit', { value: emit, writable: true, configurable: true });
+
+  // Node's own handler must run, because it repairs the async context. It is told that a listener coped.
+  target._fatalException = function (error, ...rest) {
+    if (!isSurvivable(error)) return handleUncaught.call(this, error, ...rest);
+    recover(error);
+    const current = target.emit;
+    target.emit = () => true;
+    try {
+      return handleUncaught.call(this, error, ...rest);
+    } finally {
+      target.emit = current;
+    }
+  };
+
+  target.setUncaughtExceptionCaptureCallback = function setUncaughtExceptionCaptureCallback(capture) {
+    if (typeof capture !== 'function') return setCapture(capture);
+    return setCapture((error) => isSurvivable(error) || capture(error));
+  };
+}
