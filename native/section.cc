@@ -30,7 +30,8 @@ void Section::FillAll(v8::Local<v8::Context> context, v8::Local<v8::Object> expo
 
 }  // namespace parapet
 
-extern "C" NODE_MODULE_EXPORT void NODE_MODULE_INITIALIZER(v8::Local<v8::Object> exports, v8::Local<v8::Value>,
+extern "C" NODE_MODULE_EXPORT void NODE_MODULE_INITIALIZER(v8::Local<v8::Object> exports,
+                                                           v8::Local<v8::Value>,
                                                            v8::Local<v8::Context> context) {
   parapet::Section::FillAll(context, exports);
 }

@@ -7,7 +7,8 @@ namespace parapet {
 // Fills one named part of the addon's exports, once for each thread that loads the addon.
 class Exports {
  public:
-  Exports(v8::Local<v8::Context> context, v8::Local<v8::Object> target) : context_(context), target_(target) {}
+  Exports(v8::Local<v8::Context> context, v8::Local<v8::Object> target)
+      : context_(context), target_(target) {}
 
   // `data` reaches the callback as `args.Data()`.
   void Function(const char* name, v8::FunctionCallback callback, v8::Local<v8::Value> data = {}) const;

@@ -24,10 +24,11 @@ function watchLoads(list: string[]): Waiting {
 
 /**
  * Calls `patch` with a core module as soon as it is loaded, by `require`, `import` or Node itself, so
- * that guarding a module costs nothing in an application that never uses it.
+ * that guarding a module costs nothing in an application that never uses it. `trigger` names
+ * another module, perhaps an internal one, to wait for instead.
  */
-export function whenLoaded<T>(id: string, patch: (module: T) => void): void {
-  const entry = `NativeModule ${id}`;
+export function whenLoaded<T>(id: string, patch: (module: T) => void, trigger: string = id): void {
+  const entry = `NativeModule ${trigger}`;
   const run = (): void => patch(require(`node:${id}`) as T);
   if (Array.isArray(loadList) && !loadList.includes(entry)) {
     const waiting = shared('builtin-loads', () => watchLoads(loadList));

@@ -3,6 +3,7 @@ import { isMainThread } from 'node:worker_threads';
 import { currentSettings } from './config/current.js';
 import type { Settings } from './config/settings.js';
 import { shared } from './shared.js';
+import { preloadInWorkers } from './workers.js';
 
 type Part = { install(settings: Settings): void };
 
@@ -10,6 +11,7 @@ type Part = { install(settings: Settings): void };
 function partsFor({ mode, packages = {} }: Settings): string[] {
   const confines = process.env.PARAPET_LEARN || (mode !== 'off' && Object.keys(packages).length > 0);
   const guards = [
+    './timeouts/loop/install.js',
     './timeouts/pool/install.js',
     './timeouts/work/install.js',
     './timeouts/addon-tasks.js',
@@ -22,6 +24,7 @@ function partsFor({ mode, packages = {} }: Settings): string[] {
 function start(): void {
   try {
     const settings = currentSettings();
+    if (settings.mode !== 'off' || process.env.PARAPET_LEARN) preloadInWorkers(__filename);
     for (const part of partsFor(settings)) (require(part) as Part).install(settings);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;

@@ -1,7 +1,7 @@
 import { currentSettings } from '../config/current.js';
 import { formatDuration } from '../config/duration.js';
 import { type TimeoutDetails, TimeoutError } from '../errors.js';
-import { isFrame, OWN_FOLDER } from '../incidents/origin.js';
+import { isFrame, locate, OWN_FOLDER } from '../incidents/origin.js';
 import { raise } from '../incidents/raise.js';
 import { type Scope, type ServedRequest, scopes } from '../incidents/scope.js';
 import { shared } from '../shared.js';
@@ -30,12 +30,24 @@ export function guiltyRequest(error: object): ServedRequest | undefined {
   return requests.get(error);
 }
 
-/** Parapet's frames say nothing to the reader, and the top one must be a line of source. */
-function framesOf(stack: unknown): string[] {
+const fatal: WeakSet<object> = shared('fatal-timeouts', () => new WeakSet());
+
+/** An application that did not finish loading must not linger as if it served. */
+export function markFatal(error: TimeoutError): void {
+  fatal.add(error);
+}
+
+/** Whether the process outlives `error` when nobody catches it. */
+export function isSurvivable(error: unknown): error is TimeoutError {
+  return error instanceof TimeoutError && !fatal.has(error);
+}
+
+/** The frames from the application's topmost line down, without Parapet's own. */
+export function framesOf(stack: unknown): string[] {
   const frames = String(stack)
     .split('\n')
     .filter((line) => isFrame(line) && !line.includes(OWN_FOLDER));
-  const first = frames.findIndex((frame) => !frame.endsWith('(<anonymous>)'));
+  const first = frames.findIndex((frame) => locate(frame) !== undefined);
   return frames.slice(Math.max(first, 0));
 }
 
@@ -61,6 +73,8 @@ export function timedOut(overrun: Overrun): TimeoutError {
  */
 export function callTimedOut(subject: string, details: TimeoutDetails = {}): TimeoutError {
   const { timeout } = currentSettings();
-  const spent = runningWatchdog()?.strike() ?? { limit: timeout, elapsed: timeout };
-  return timedOut({ kind: 'call', subject, ...spent, ...details });
+  const [limit, elapsed, isStartup] = runningWatchdog()?.native.strike() ?? [timeout, timeout, false];
+  const error = timedOut({ kind: 'call', subject, limit, elapsed, ...details });
+  if (isStartup) markFatal(error);
+  return error;
 }

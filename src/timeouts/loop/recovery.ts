@@ -1,7 +1,6 @@
 // Keeps an uncaught TimeoutError from ending the process, and leaves every other error alone.
-import { TimeoutError } from '../../errors.js';
-import { shared } from '../../shared.js';
-import { guiltyRequest } from '../timed-out.js';
+import type { TimeoutError } from '../../errors.js';
+import { guiltyRequest, isSurvivable } from '../timed-out.js';
 
 type Emit = (this: unknown, event: string | symbol, ...args: unknown[]) => boolean;
 
@@ -12,23 +11,12 @@ interface Reporting {
   setUncaughtExceptionCaptureCallback(capture: ((error: unknown) => void) | null): void;
 }
 
-/** An application that did not finish loading must not linger as if it served. */
-const fatal: WeakSet<object> = shared('fatal-timeouts', () => new WeakSet());
-
-export function markFatal(error: TimeoutError): void {
-  fatal.add(error);
-}
-
-function isSurvivable(error: unknown): error is TimeoutError {
-  return error instanceof TimeoutError && !fatal.has(error);
-}
-
 /** Deals with a timeout that nobody caught. It was logged when it was thrown. */
 export function recover(error: TimeoutError): void {
   guiltyRequest(error)?.fail();
 }
 
-export function surviveTimeouts(): void {
+export function surviveTimeouts(onUncaught: () => void): void {
   const target = process as unknown as Reporting;
   const { _fatalException: handleUncaught, setUncaughtExceptionCaptureCallback: setCapture } = target;
   const ownEmit = Object.hasOwn(target, 'emit') ? target.emit : undefined;
@@ -49,6 +37,7 @@ export function surviveTimeouts(): void {
 
   // Node's own handler must run, because it repairs the async context. It is told that a listener coped.
   target._fatalException = function (error, ...rest) {
+    onUncaught();
     if (!isSurvivable(error)) return handleUncaught.call(this, error, ...rest);
     recover(error);
     const current = target.emit;

@@ -1,0 +1,118 @@
+#include "log/writer.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "parapet/safe_v8.h"
+#include "section.h"
+#include "thread.h"
+
+namespace parapet {
+namespace {
+
+constexpr size_t kMaxQueuedLines = 256;
+constexpr std::chrono::milliseconds kWritePatience{25};
+constexpr std::chrono::milliseconds kFlushPatience{300};
+
+// Returns how many bytes went out. Node may have made stderr non-blocking.
+size_t WriteAll(int descriptor, std::string_view text) {
+  size_t done = 0;
+  while (done < text.size()) {
+    const ssize_t written = write(descriptor, text.data() + done, text.size() - done);
+    pollfd writable{descriptor, POLLOUT, 0};
+    if (written > 0) {
+      done += static_cast<size_t>(written);
+    } else if (written == 0 || errno != EAGAIN || poll(&writable, 1, -1) < 0) {
+      break;
+    }
+  }
+  return done;
+}
+
+template <void (LogWriter::*kMethod)(std::string)>
+void Bind(const v8::FunctionCallbackInfo<v8::Value>& args) {
+  safeV8::With(args.GetIsolate(), args[0])
+      .onVal([](std::string text) { (LogWriter::Get().*kMethod)(std::move(text)); })
+      .onFail([&](v8::Local<v8::Value> error) { args.GetIsolate()->ThrowException(error); });
+}
+
+const Section kSection("log", [](v8::Isolate*, const Exports& exports) {
+  exports.Function("setPath", Bind<&LogWriter::SetPath>);
+  exports.Function("write", Bind<&LogWriter::Write>);
+});
+
+}  // namespace
+
+LogWriter& LogWriter::Get() {
+  static auto* writer = new LogWriter();
+  return *writer;
+}
+
+void LogWriter::SetPath(std::string path) {
+  const std::lock_guard lock(mutex_);
+  path_ = std::move(path);
+}
+
+void LogWriter::Write(std::string text) {
+  std::unique_lock lock(mutex_);
+  if (!started_) {
+    const auto thread = StartThread<LogWriter, &LogWriter::Run>("parapet-log", this);
+    if (!thread) return;
+    started_ = true;
+    pthread_detach(*thread);
+    std::atexit([] { Get().Flush(); });
+  }
+  if (queue_.size() >= kMaxQueuedLines) return;
+  const bool keeping_up = queue_.empty();
+  queue_.push_back(std::move(text));
+  changed_.notify_all();
+  if (keeping_up) changed_.wait_for(lock, kWritePatience, [&] { return queue_.empty(); });
+}
+
+void LogWriter::Flush() {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, kFlushPatience, [&] { return queue_.empty(); });
+}
+
+void LogWriter::Run() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [&] { return !queue_.empty(); });
+    const std::string path = path_;
+    const std::string text = queue_.front();
+    lock.unlock();
+    Deliver(path, text);
+    lock.lock();
+    queue_.pop_front();
+    changed_.notify_all();
+  }
+}
+
+// The file is opened for each line, so that it can be rotated. What it refuses goes to stderr.
+void LogWriter::Deliver(const std::string& path, const std::string& text) {
+  if (!path.empty()) {
+    const std::string line = line_cut_ ? '\n' + text : text;
+    const int file =
+        open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    const size_t written = file < 0 ? 0 : WriteAll(file, line);
+    const int error = errno;
+    if (file >= 0) close(file);
+    if (written > 0) line_cut_ = written < line.size();
+    const bool failed_before = std::exchange(file_failed_, written < line.size());
+    if (!file_failed_) return;
+    if (!failed_before) {
+      WriteAll(STDERR_FILENO, "[parapet] Warning: cannot write to " + path + " (" + std::strerror(error) +
+                                  "). Incidents go to stderr until it can be written.\n");
+    }
+  }
+  WriteAll(STDERR_FILENO, text);
+}
+
+}  // namespace parapet

@@ -1,0 +1,157 @@
+#include "loop/budget.h"
+
+namespace parapet {
+namespace {
+
+// However small the limit, a handler gets this long for its first error.
+constexpr Nanos kLeastHandlerTime = 10 * kMillisecond;
+// The allowance halves this many times, which sums to under twice the limit.
+constexpr int kHalvings = 4;
+
+}  // namespace
+
+Budget::Budget(const Boundaries& boundaries, Limits limits)
+    : boundaries_(boundaries), limits_(limits), seen_(boundaries.Read()) {
+  stack_.push_back(Begin(Source::kStartup, limits.startup, created_));
+}
+
+Nanos Budget::Sync() {
+  const Boundaries::Sample sample = boundaries_.Read();
+  const Nanos time = Now();
+  if (sample != seen_) {
+    seen_ = sample;
+    callback_++;
+    round_++;
+    // An ES module is read in I/O callbacks, so those keep the grace while the entry script loads.
+    starting_ = starting_ && !boundaries_.has_run_timer() && time - created_ < limits_.startup;
+    const Nanos start = OnClock(boundaries_.StartOf(sample, time));
+    stack_.front() = starting_ && boundaries_.is_polling() ? Begin(Source::kStartup, limits_.startup, start)
+                                                           : Begin(Source::kAssumed, limits_.callback, start);
+  }
+  return OnClock(time);
+}
+
+Budget::Reading Budget::Describe(Nanos now) const {
+  const Allowance& top = stack_.back();
+  const bool is_open = top.source == Source::kAssumed || top.source == Source::kScope;
+  const Nanos finest = std::min({limits_.callback, tightest_, top.limit});
+  const Nanos elapsed = std::max<Nanos>(now - top.start, 0);
+  return {
+      .callback = callback_,
+      .round = round_,
+      .limit = top.limit,
+      .elapsed = elapsed,
+      .remaining = top.deadline - now,
+      .silent = now - top.heard,
+      .until_glance = is_open ? top.heard + finest / 2 - now : kForever,
+      .finest = finest,
+      .strikes = top.strikes,
+      .is_startup = top.source == Source::kStartup,
+      .is_open = is_open,
+      .is_certain = top.source != Source::kAssumed || top.strikes > 0 || elapsed >= loosest_,
+  };
+}
+
+Budget::Reading Budget::Read() {
+  const std::lock_guard lock(mutex_);
+  return Describe(Sync());
+}
+
+void Budget::SetScopeLimits(Nanos tightest, Nanos loosest) {
+  const std::lock_guard lock(mutex_);
+  tightest_ = tightest;
+  loosest_ = loosest;
+}
+
+void Budget::Settle(Nanos limit, bool is_new_owner) {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = Sync();
+  Allowance& top = stack_.back();
+  if (top.source == Source::kExplicit || top.source == Source::kStartup) return;
+  if (is_new_owner) {
+    top = Begin(Source::kScope, limit, top.heard);
+    round_++;
+  } else if (top.strikes == 0) {
+    top.limit = limit;
+    top.deadline = top.start + limit;
+  }
+  top.source = Source::kScope;
+  top.heard = now;
+}
+
+Budget::Reading Budget::Strike() {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = Sync();
+  Allowance& top = stack_.back();
+  top.strikes++;
+  round_++;
+  // After the halvings the hunter chases the swallower itself, and what runs next is someone else's work.
+  const Nanos allowance = top.limit >> (top.strikes <= kHalvings ? top.strikes : 2);
+  top.heard = now;
+  top.deadline = now + std::max(allowance, top.strikes == 1 ? kLeastHandlerTime : 0);
+  return Describe(now);
+}
+
+void Budget::Dismiss() {
+  const std::lock_guard lock(mutex_);
+  stack_.back().strikes++;
+  stack_.back().deadline = kForever;
+}
+
+bool Budget::Push(Nanos limit) {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = Sync();
+  const Reading outer = Describe(now);
+  if (limit <= outer.limit && outer.is_certain && (outer.is_due() || outer.strikes >= kHalvings))
+    return false;
+  stack_.push_back(Begin(Source::kExplicit, limit, now));
+  round_++;
+  return true;
+}
+
+void Budget::Pop() {
+  const std::lock_guard lock(mutex_);
+  if (stack_.size() < 2) return;
+  const Nanos now = Sync();
+  const Allowance inner = stack_.back();
+  stack_.pop_back();
+  round_++;
+  Allowance& outer = stack_.back();
+  if (inner.limit > outer.limit || inner.limit == kForever) {
+    // Time under a looser limit is not the outer one's to count.
+    const Nanos spent = now - std::max(inner.start, outer.start);
+    for (Nanos* time : {&outer.start, &outer.heard, &outer.deadline}) *time += spent;
+  } else if (inner.strikes > 0 && !outer.extended && outer.deadline - now < kLeastHandlerTime) {
+    // Both ran out together, and the inner error is still to be handled.
+    outer.extended = true;
+    outer.strikes = std::max(outer.strikes, 1);
+    outer.heard = now;
+    outer.deadline = now + std::max(outer.limit / 4, kLeastHandlerTime);
+  }
+}
+
+void Budget::EndStartup() {
+  const std::lock_guard lock(mutex_);
+  Sync();
+  starting_ = false;
+}
+
+bool Budget::is_starting() {
+  const std::lock_guard lock(mutex_);
+  return starting_ || stack_.front().source == Source::kStartup;
+}
+
+void Budget::Advance(Nanos excused, Nanos horizon) {
+  const std::lock_guard lock(mutex_);
+  excused_ += excused;
+  horizon_ = horizon;
+}
+
+void Budget::Restart() {
+  const std::lock_guard lock(mutex_);
+  const Nanos now = Sync();
+  for (Allowance& allowance : stack_) allowance = Begin(allowance.source, allowance.limit, now);
+  round_++;
+}
+
+}  // namespace parapet

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <vector>
+
+#include "loop/boundaries.h"
+#include "loop/nanos.h"
+
+namespace parapet {
+
+// The running callback's limit, and how much of it is spent. Safe from any thread.
+//
+// Its clock leaves out what the watchdog excuses. It also stands still past the time at which the
+// watchdog meant to wake, so a process that was frozen loses nothing even before the watchdog notices.
+class Budget {
+ public:
+  struct Limits {
+    Nanos callback;
+    Nanos startup;
+  };
+
+  struct Reading {
+    bool is_due() const { return remaining <= 0; }
+
+    uint64_t callback;  // Differs between callbacks.
+    uint64_t round;     // Differs as well after a strike, and within `Push` and `Pop`.
+    Nanos limit;
+    Nanos elapsed;
+    Nanos remaining;
+    Nanos silent;        // Since the thread was last known to be well.
+    Nanos until_glance;  // Until JavaScript should be asked whose work is running.
+    Nanos finest;        // The smallest limit that may turn out to apply.
+    int strikes;
+    bool is_startup;
+    bool is_open;     // The limit depends on the scope that is running.
+    bool is_certain;  // No looser limit can turn out to apply.
+  };
+
+  Budget(const Boundaries& boundaries, Limits limits);
+
+  Reading Read();
+
+  // Scopes with limits from `tightest` to `loosest` can occur.
+  void SetScopeLimits(Nanos tightest, Nanos loosest);
+  // The running scope has `limit`. A new owner answers only for the time since the last such call.
+  void Settle(Nanos limit, bool is_new_owner);
+  // The callback got its error. It has less time after each, so one that swallows them cannot last.
+  Reading Strike();
+  // The callback has been reported, and may run on.
+  void Dismiss();
+
+  // Gives the code up to `Pop` a limit of its own. Returns false, and needs no `Pop`, if a tighter
+  // limit would only put off one that has passed.
+  bool Push(Nanos limit);
+  void Pop();
+
+  // Callbacks after this one get no start-up grace.
+  void EndStartup();
+  bool is_starting();
+
+  // For the watchdog: `excused` of the time until now does not count, and it wakes again by `horizon`.
+  void Advance(Nanos excused, Nanos horizon);
+  // For the watchdog: nothing so far counts.
+  void Restart();
+
+ private:
+  enum class Source { kAssumed, kScope, kExplicit, kStartup };
+
+  struct Allowance {
+    Source source;
+    Nanos limit;
+    Nanos start;
+    Nanos heard;  // When it was last settled or struck.
+    Nanos deadline;
+    int strikes = 0;
+    bool extended = false;
+  };
+
+  static Allowance Begin(Source source, Nanos limit, Nanos now) {
+    return {source, limit, now, now, now + limit};
+  }
+  Nanos OnClock(Nanos time) const { return std::min(time, horizon_) - excused_; }
+  // These two need the lock. `Sync` notices a new callback, and returns the time on this clock.
+  Nanos Sync();
+  Reading Describe(Nanos now) const;
+
+  const Boundaries& boundaries_;
+  const Limits limits_;
+  const Nanos created_ = Now();
+
+  std::mutex mutex_;
+  Boundaries::Sample seen_;
+  std::vector<Allowance> stack_;  // The callback's own is first, and always there.
+  uint64_t callback_ = 0;
+  uint64_t round_ = 0;
+  Nanos excused_ = 0;
+  Nanos horizon_ = kForever;
+  Nanos tightest_ = kForever;
+  Nanos loosest_ = 0;
+  bool starting_ = true;
+};
+
+}  // namespace parapet

@@ -1,0 +1,102 @@
+#include "loop/engine.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+#include <mutex>
+
+#ifdef V8_ENABLE_DIRECT_HANDLE
+#error "A Local is taken to be the address of a slot."
+#endif
+
+namespace parapet::engine {
+namespace {
+
+// StackGuard's limits are among its first words. V8 sets one to this to bring running code to a halt.
+constexpr int kStackGuardWords = 5;
+constexpr uintptr_t kInterruptLimit = ~uintptr_t{1};
+constexpr int kAnyInterruptLevel = 2;
+
+// Between a runtime function and JavaScript lie V8's exit frame and up to two stubs.
+constexpr int kMaxStubFrames = 3;
+constexpr int kContextSlot = -1;
+constexpr int kFunctionSlot = -2;
+
+char* StackGuardOf(v8::Isolate* isolate) {
+  return reinterpret_cast<char*>(isolate) + v8::internal::Internals::kIsolateStackGuardOffset;
+}
+
+#if V8_MAJOR_VERSION < 12
+// Here ThrowException only schedules the exception, for when an API callback returns.
+const auto kPromoteScheduledException = reinterpret_cast<void (*)(v8::Isolate*)>(
+    dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate25PromoteScheduledExceptionEv"));
+#endif
+
+v8::MaybeLocal<v8::Script> Compile(v8::Local<v8::Context> context, v8::Local<v8::String> text) {
+  v8::ScriptCompiler::Source source(text);
+  return v8::ScriptCompiler::Compile(context, &source, v8::ScriptCompiler::kEagerCompile);
+}
+
+}  // namespace
+
+uintptr_t LearnExceptionMarker(v8::Isolate* isolate, void* handle_interrupts) {
+#if V8_MAJOR_VERSION < 12
+  if (kPromoteScheduledException == nullptr) return 0;
+#endif
+  const v8::TryCatch ignored(isolate);
+  isolate->TerminateExecution();
+  const auto call = reinterpret_cast<uintptr_t (*)(char*, int)>(handle_interrupts);
+  const uintptr_t marker = call(StackGuardOf(isolate), kAnyInterruptLevel);
+  isolate->CancelTerminateExecution();
+  return marker;
+}
+
+void SetPendingException(v8::Isolate* isolate, v8::Local<v8::Value> error) {
+  isolate->ThrowException(error);
+#if V8_MAJOR_VERSION < 12
+  kPromoteScheduledException(isolate);
+#endif
+}
+
+bool IsHoldingInterrupts(v8::Isolate* isolate) {
+  auto* words = reinterpret_cast<uintptr_t*>(StackGuardOf(isolate));
+  for (int index = 0; index < kStackGuardWords; index++) {
+    if (__atomic_load_n(words + index, __ATOMIC_RELAXED) == kInterruptLimit) return false;
+  }
+  return true;
+}
+
+// A frame of JavaScript holds its context, a heap object, where a stub's frame holds a small number.
+uintptr_t* CallingFunctionSlot(const cpu::Frame* runtime) {
+  cpu::Frame* frame = runtime->caller;
+  for (int skipped = 0; skipped <= kMaxStubFrames && frame > runtime; skipped++, frame = frame->caller) {
+    auto* words = reinterpret_cast<uintptr_t*>(frame);
+    if (v8::internal::Internals::HasHeapObjectTag(words[kContextSlot])) return words + kFunctionSlot;
+  }
+  return nullptr;
+}
+
+v8::Local<v8::Value> HandleFromSlot(uintptr_t* slot) { return std::bit_cast<v8::Local<v8::Value>>(slot); }
+
+uintptr_t AddressOf(v8::Local<v8::Value> value) { return *std::bit_cast<uintptr_t*>(value); }
+
+// The flag is one for the whole process, and the user may have set it.
+v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> source) {
+  static std::mutex flag_mutex;
+  v8::Isolate* isolate = v8::Isolate::GetCurrent();
+  v8::MaybeLocal<v8::Script> script;
+  {
+    const std::lock_guard lock(flag_mutex);
+    const v8::TryCatch ignored(isolate);
+    script = Compile(context, source);
+    if (script.IsEmpty()) {
+      v8::V8::SetFlagsFromString("--allow-natives-syntax");
+      script = Compile(context, source);
+      v8::V8::SetFlagsFromString("--no-allow-natives-syntax");
+    }
+  }
+  v8::Local<v8::Script> compiled;
+  return script.ToLocal(&compiled) ? compiled->Run(context) : v8::MaybeLocal<v8::Value>();
+}
+
+}  // namespace parapet::engine

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <v8.h>
+
+#include "loop/engine.h"
+#include "loop/sites.h"
+
+namespace parapet {
+
+// Handles the polls of code that Parapet runs itself, to learn sites and to try a throw.
+class Prober {
+ public:
+  explicit Prober(v8::Isolate* isolate) : isolate_(isolate) {}
+
+  bool is_active() const { return kind_ != SiteKind::kUnknown; }
+
+  // From now on, every new site is of `kind`. With an `error`, it is thrown at the first site of `kind`.
+  void Begin(SiteKind kind, v8::Local<v8::Value> error) {
+    kind_ = kind;
+    found_ = false;
+    if (error->IsFunction()) error_.Reset(isolate_, error);
+  }
+
+  // Returns whether a site of that kind came by.
+  bool End() {
+    kind_ = SiteKind::kUnknown;
+    error_.Reset();
+    return found_;
+  }
+
+  Step OnPoll(const Poll& poll) {
+    const SiteKind known = Sites::Get().Classify(poll);
+    if (error_.IsEmpty()) {
+      if (known == SiteKind::kUnknown) Sites::Get().Learn(poll, kind_);
+      found_ = found_ || known == SiteKind::kUnknown || known == kind_;
+      // One regex or JSON call may poll from several places. A wait that is stepped would never end.
+      return {.again = !found_ || kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson, .error = {}};
+    }
+    if (known != kind_) return {.again = true, .error = {}};
+    // The value to throw is the very function that polls, which shows that its frame is read correctly.
+    const v8::Local<v8::Value> error = error_.Get(isolate_);
+    const uintptr_t* function =
+        known == SiteKind::kStackCheck ? engine::CallingFunctionSlot(poll.frame) : nullptr;
+    found_ = known != SiteKind::kStackCheck || (function != nullptr && *function == engine::AddressOf(error));
+    return {.again = false, .error = error};
+  }
+
+ private:
+  v8::Isolate* isolate_;
+  SiteKind kind_ = SiteKind::kUnknown;
+  v8::Global<v8::Value> error_;
+  bool found_ = false;
+};
+
+}  // namespace parapet

@@ -1,0 +1,111 @@
+#include "loop/stepper.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+#include "loop/engine.h"
+
+namespace parapet {
+namespace {
+
+constexpr ptrdiff_t kMaxFunctionSize = ptrdiff_t{64} * 1024;
+
+// V8 may serve an interrupt after its stepper has gone, so the interrupt carries no pointer.
+thread_local Stepper* current = nullptr;
+
+// Facts about the V8 binary, found at the first poll in the process.
+std::atomic<void*> handle_interrupts{nullptr};
+std::atomic<void*> callbacks_return_to{nullptr};
+std::atomic<uintptr_t> exception_marker{0};
+
+bool IsInV8(void* address) {
+  Dl_info here{};
+  Dl_info v8{};
+  return dladdr(address, &here) != 0 && dladdr(reinterpret_cast<void*>(&v8::Isolate::GetCurrent), &v8) != 0 &&
+         here.dli_fbase == v8.dli_fbase;
+}
+
+// `outer` is HandleInterrupts' frame if the call that made it leads to the function that made `inner`.
+bool IsHandleInterrupts(const cpu::Frame* inner, const cpu::Frame* outer) {
+  if (callbacks_return_to != nullptr) return inner->return_address == callbacks_return_to;
+  if (cpu::HasShadowStack() || !IsInV8(inner->return_address) || !IsInV8(outer->return_address)) return false;
+  void* target = cpu::CallTarget(outer->return_address);
+  const ptrdiff_t offset = static_cast<char*>(inner->return_address) - static_cast<char*>(target);
+  if (target == nullptr || offset <= 0 || offset > kMaxFunctionSize) return false;
+  handle_interrupts = target;
+  callbacks_return_to = inner->return_address;
+  return true;
+}
+
+}  // namespace
+
+Stepper::Stepper(v8::Isolate* isolate, Client* client) : isolate_(isolate), client_(client) {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    void* start = nullptr;
+    size_t size = 0;
+    if (pthread_attr_getstack(&attributes, &start, &size) == 0) stack_end_ = static_cast<char*>(start) + size;
+    pthread_attr_destroy(&attributes);
+  } else {
+    // The main thread's bounds come from /proc. Its environment lies above all of its frames.
+    stack_end_ = reinterpret_cast<const char*>(getauxval(AT_RANDOM));
+  }
+  current = this;
+}
+
+Stepper::~Stepper() { DisableOnThisThread(); }
+
+void Stepper::DisableOnThisThread() { current = nullptr; }
+
+void Stepper::Request() {
+  if (!requested_.exchange(true)) isolate_->RequestInterrupt(OnInterrupt, nullptr);
+}
+
+// The frames are: this callback, InvokeApiInterruptCallbacks, HandleInterrupts, and the code that polled.
+// Nothing is read that does not lie further up this thread's stack.
+cpu::Frame* Stepper::FindHandleInterrupts(cpu::Frame* callback) const {
+  cpu::Frame* frame = callback;
+  for (int depth = 0; depth < 3; depth++) {
+    cpu::Frame* caller = frame->caller;
+    const bool aligned = reinterpret_cast<uintptr_t>(caller) % alignof(cpu::Frame) == 0;
+    if (!aligned || caller <= frame || reinterpret_cast<const char*>(caller) >= stack_end_ - sizeof *caller)
+      return nullptr;
+    frame = caller;
+  }
+  cpu::Frame* inner = callback->caller;
+  return IsHandleInterrupts(inner, inner->caller) ? inner->caller : nullptr;
+}
+
+void Stepper::OnInterrupt(v8::Isolate*, void*) {
+  Stepper* self = current;
+  if (self == nullptr) return;
+  self->requested_ = false;
+  if (self->detoured_) return;  // V8 serves all queued interrupts in one go, and one detour is enough.
+  cpu::Frame* frame = self->FindHandleInterrupts(static_cast<cpu::Frame*>(__builtin_frame_address(0)));
+  if (frame == nullptr) return;
+  self->detoured_ = Poll{frame->return_address, frame->caller};
+  frame->return_address = cpu::DetourAddress();
+}
+
+cpu::Resume Stepper::Arrive(uintptr_t result) {
+  const Poll poll = detoured_.value_or(Poll{});
+  detoured_.reset();
+  const v8::HandleScope scope(isolate_);
+  if (exception_marker == 0) {
+    const uintptr_t marker = engine::LearnExceptionMarker(isolate_, handle_interrupts);
+    if (marker == 0 || marker == result) return {result, poll.site};
+    exception_marker = marker;
+  }
+  if (result == exception_marker) return {result, poll.site};
+  const Step step = client_->OnPoll(poll);
+  if (!step.error.IsEmpty()) engine::SetPendingException(isolate_, step.error);
+  if (step.again) Request();
+  return {step.error.IsEmpty() ? result : exception_marker.load(), poll.site};
+}
+
+}  // namespace parapet
+
+extern "C" __attribute__((used)) parapet::cpu::Resume ParapetAfterDetour(uintptr_t result) {
+  return parapet::current->Arrive(result);
+}

@@ -1,0 +1,130 @@
+#include "loop/watchdog.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "log/writer.h"
+#include "loop/engine.h"
+#include "loop/overdue.h"
+#include "thread.h"
+
+namespace parapet {
+namespace {
+
+// The lazy watchdog sees a callback's start one tick late at most, and starvation by ticks two.
+constexpr int kTicksPerLimit = 24;
+constexpr Nanos kShortestSleep = kMillisecond / 10;
+constexpr Nanos kLongestSleep = 250 * kMillisecond;
+constexpr Nanos kStuckMargin = 50 * kMillisecond;
+constexpr int kHardTimeoutExitCode = 124;
+
+Nanos TickFor(Nanos limit) { return std::clamp(limit / kTicksPerLimit, kShortestSleep, kLongestSleep); }
+
+}  // namespace
+
+bool Watchdog::Start() {
+  if (!thread_) thread_ = StartThread<Watchdog, &Watchdog::Run>("parapet-watch", this);
+  return thread_.has_value();
+}
+
+void Watchdog::Stop() {
+  if (!thread_) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  pthread_join(*thread_, nullptr);
+  thread_.reset();
+}
+
+void Watchdog::Expect(Nanos limit) {
+  if (TickFor(limit) >= interval_) return;
+  const std::lock_guard lock(mutex_);
+  expected_ = std::min(expected_, limit);
+  wake_.notify_one();
+}
+
+void Watchdog::Run() {
+  Nanos looked = Now();
+  Nanos sleep = 0;
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    const Nanos expected = std::exchange(expected_, kForever);
+    lock.unlock();
+    interval_ = kForever;  // A limit that comes into force during the look must not be slept through.
+    const Nanos now = Now();
+    sleep = std::max(std::min(Look(now - looked, sleep), TickFor(expected)), kShortestSleep);
+    looked = now;
+    parts_.budget.Advance(0, now + sleep + kMillisecond);
+    interval_ = sleep;
+    lock.lock();
+    const std::chrono::steady_clock::time_point until{std::chrono::nanoseconds(now + sleep)};
+    wake_.wait_until(lock, until, [&] { return stopping_ || TickFor(expected_) < sleep; });
+  }
+}
+
+Nanos Watchdog::Look(Nanos length, Nanos planned) {
+  const bool is_same_callback = parts_.budget.Read().callback == last_.callback;
+  if (!is_same_callback) meter_.Skip();
+  const Nanos counted =
+      is_same_callback ? meter_.Measure(length, planned) : std::min(length, planned + kMillisecond);
+  parts_.budget.Advance(length - counted, Now() + kMillisecond);
+  if (IsPausedByDebugger()) parts_.budget.Restart();
+
+  const Budget::Reading reading = parts_.budget.Read();
+  if (reading.round != last_.round || !reading.is_due()) {
+    due_since_.reset();
+    reported_ = false;
+  }
+  last_ = reading;
+  Nanos sleep = TickFor(reading.finest);
+
+  // A loop that has not turned may be starved by ticks and promise jobs that hand over to each other.
+  const std::pair progress{parts_.boundaries.turns(), parts_.boundaries.Read().idle};
+  const bool is_held = std::exchange(progress_, progress) == progress;
+  parts_.boundaries.SetAttentive(is_held || parts_.budget.is_starting());
+  if (!std::exchange(attentive_, is_held) && is_held && !is_same_callback)
+    sleep = std::min(sleep, kMillisecond);
+
+  // A blocked thread is prodded, to tell a breakpoint from a system call.
+  const bool is_blocked = meter_.state() == ThreadMeter::State::kBlocked && reading.limit < kForever;
+  if ((reading.is_due() || reading.until_glance <= 0 || is_blocked) && !parts_.hunter.is_busy()) {
+    const bool was_waiting = parts_.stepper.is_waiting();
+    parts_.stepper.Request();
+    if (reading.is_due() && reading.is_certain) return std::min(sleep, Escalate(reading, was_waiting));
+  }
+  return reading.is_due() ? sleep : std::min(sleep, reading.remaining);
+}
+
+// V8 also holds interrupts back while it collects or compiles, but then the thread seldom sleeps. Once
+// seen, a pause lasts until the thread answers, since the debugger may run code meanwhile.
+bool Watchdog::IsPausedByDebugger() {
+  const bool is_held = parts_.stepper.is_waiting() && engine::IsHoldingInterrupts(parts_.isolate);
+  if (!is_held) held_looks_ = 0;
+  if (is_held && meter_.state() == ThreadMeter::State::kBlocked) held_looks_ = std::min(held_looks_ + 1, 2);
+  return held_looks_ == 2;
+}
+
+// Returns how soon to look again.
+Nanos Watchdog::Escalate(const Budget::Reading& reading, bool is_unanswered) {
+  if (!due_since_) due_since_ = reading.elapsed;
+  const Nanos overdue = reading.elapsed - *due_since_;
+  if (const OverdueHandler handler = overdue_handler; handler != nullptr && enforce_ && is_unanswered) {
+    handler(meter_.thread());
+  }
+  if (enforce_ && overdue >= kStuckMargin && reading.silent >= hard_limit_) {
+    parts_.reporter.Report(reading, meter_, StuckReporter::Outcome::kExited);
+    LogWriter::Get().Flush();
+    _exit(kHardTimeoutExitCode);
+  }
+  if (!reported_ && overdue >= std::max(kStuckMargin, reading.limit / 4)) {
+    reported_ = true;
+    parts_.reporter.Report(reading, meter_, StuckReporter::Outcome::kReported);
+  }
+  return std::max(overdue / 4, kMillisecond);
+}
+
+}  // namespace parapet

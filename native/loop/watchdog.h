@@ -1,0 +1,69 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "loop/boundaries.h"
+#include "loop/budget.h"
+#include "loop/hunter.h"
+#include "loop/stuck_reporter.h"
+#include "loop/thread_meter.h"
+
+namespace parapet {
+
+// The thread that watches one event loop. It keeps the budget's clock, sets the hunter going when the
+// budget is spent, and deals with a thread that does not answer.
+//
+// Lock order: this mutex, then the budget's.
+class Watchdog {
+ public:
+  struct Parts {
+    v8::Isolate* isolate;
+    Boundaries& boundaries;
+    Budget& budget;
+    Stepper& stepper;
+    const Hunter& hunter;
+    StuckReporter& reporter;
+  };
+
+  // These are for the isolate's thread.
+  Watchdog(Parts parts, Nanos hard_limit, bool enforce)
+      : parts_(parts), hard_limit_(hard_limit), enforce_(enforce) {}
+  bool Start();
+  void Stop();
+  // A limit this small has just come into force.
+  void Expect(Nanos limit);
+
+ private:
+  void Run();
+  // Looks once, `length` after the last look, and returns how long to sleep.
+  Nanos Look(Nanos length, Nanos planned);
+  bool IsPausedByDebugger();
+  Nanos Escalate(const Budget::Reading& reading, bool is_unanswered);
+
+  const Parts parts_;
+  const Nanos hard_limit_;
+  const bool enforce_;
+  std::optional<pthread_t> thread_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  Nanos expected_ = kForever;       // The smallest limit given to `Expect` since the last look.
+  std::atomic<Nanos> interval_{0};  // The sleep in progress.
+
+  // Only the watchdog thread uses these.
+  ThreadMeter meter_;
+  Budget::Reading last_{};
+  std::pair<uint64_t, uint64_t> progress_;  // The turns of the loop, and its idle time.
+  bool attentive_ = false;
+  int held_looks_ = 0;
+  std::optional<Nanos> due_since_;
+  bool reported_ = false;
+};
+
+}  // namespace parapet

@@ -1,0 +1,57 @@
+import { resolve } from 'node:path';
+import { type ParseArgsConfig, parseArgs } from 'node:util';
+import { loadSettings } from '../config/load.js';
+import { flagName, SCALAR_KEYS, variableName } from '../config/settings.js';
+import { ParapetError } from '../errors.js';
+
+export const usage = `Usage: parapet run [options] SCRIPT [arguments]
+
+Runs SCRIPT in this very process, as node would, with Parapet preloaded.
+
+  --timeout LIMIT           for one callback on the event loop (1s)
+  --task-timeout LIMIT      for one pool task (10s)
+  --startup-timeout LIMIT   for loading the script (60s)
+  --hard-timeout LIMIT      exit when a call that cannot be interrupted lasts this long (none)
+  --mode MODE               enforce, report or off (enforce)
+  --watchdog KIND           lazy or precise (lazy)
+  --log PATH                a file for incidents (stderr)
+  --strict                  refuse to start when a protection is unavailable
+  --config PATH             the config file (the nearest parapet.config.json)
+
+Flags for Node itself go in NODE_OPTIONS.`;
+
+const OPTIONS: NonNullable<ParseArgsConfig['options']> = {
+  ...Object.fromEntries(SCALAR_KEYS.map((key) => [flagName(key), { type: 'string' }])),
+  strict: { type: 'boolean' },
+  config: { type: 'string' },
+};
+
+export function main(args: string[]): undefined {
+  // Whatever follows the script belongs to the script.
+  const { tokens } = parseArgs({ args, options: OPTIONS, strict: false, tokens: true });
+  const scriptAt = tokens.find((token) => token.kind === 'positional')?.index ?? args.length;
+  const flags = parseArgs({ args: args.slice(0, scriptAt), options: OPTIONS }).values as Record<
+    string,
+    string
+  >;
+  const [script, ...rest] = args.slice(scriptAt);
+  if (script === undefined)
+    throw new ParapetError('ERR_PARAPET_USAGE', `name the script to run.\n\n${usage}`);
+
+  // Through the environment, the flags reach forked children and cluster workers too.
+  const settings = loadSettings(flags);
+  for (const key of SCALAR_KEYS) {
+    if (flags[flagName(key)] !== undefined) process.env[variableName(key)] = String(settings[key]);
+  }
+  if (flags.config !== undefined) process.env.PARAPET_CONFIG = settings.file;
+
+  const entry = resolve(script);
+  const preload = require.resolve('../register.js');
+  process.argv.splice(1, process.argv.length, entry, ...rest);
+  Reflect.deleteProperty(process, 'mainModule');
+  require(preload);
+  process.execArgv.push('--require', preload);
+  // From a tick of its own, the script's errors are uncaught ones and not this command's.
+  process.nextTick(() => (require('node:module') as typeof import('node:module')).runMain(entry));
+  return undefined;
+}

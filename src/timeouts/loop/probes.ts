@@ -1,0 +1,117 @@
+// Teaches the addon where V8 polls for interrupts, by running a little code of each kind.
+import type { NativeLoop } from './native.js';
+
+/** As in native/loop/sites.h. */
+const KINDS =
+  'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7;';
+
+/** Gives the name of the first step that fails. Between `begin` and `end`, nothing else may poll. */
+const COMMON = `(function (begin, end, { baseline, wait, wasm }) { ${KINDS}
+  const entry = () => {};
+  const loop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
+  begin(STACK_CHECK); entry();
+  if (!end()) return 'finding the stack check';
+  if (!loop()) return 'finding the loop check';
+
+  if (baseline) {
+    const fastEntry = () => { let a, b, c, d, e, f, g, h; return [a, b, c, d, e, f, g, h]; };
+    const fastLoop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
+    %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
+    begin(STACK_CHECK); fastEntry(); end();
+    fastLoop();
+  }
+
+  // A regex is interpreted at first and compiled later, for each width of character.
+  for (const [regex, text] of [[/^(a+)+$/, 'aaaa!'], [/^(a+)+b$/, 'aaaa\\u20ac']]) {
+    for (let run = 0; run < 3; run++) {
+      begin(REGEX); regex.test(text);
+      if (!end() && run === 2) return 'finding the regex check';
+    }
+  }
+  /(?:)/.test('');
+
+  // A wait cannot be probed later, from inside another wait.
+  if (wait) {
+    const memory = new SharedArrayBuffer(8), narrow = new Int32Array(memory), wide = new BigInt64Array(memory);
+    begin(WAIT); wait(narrow, 0, 0, 0); end();
+    begin(WAIT); wait(wide, 0, 0n, 0); end();
+  }
+
+  let steps = '';
+  const thrower = () => { steps += 'ran '; };
+  try { begin(STACK_CHECK, thrower); thrower(); } catch (error) { if (error === thrower) steps += 'caught '; } finally { steps += end(); }
+  return steps === 'caught true' ? undefined : 'throwing';
+})`;
+
+const RARE = `(function (begin, end, { parse, stringify, wasm }) { ${KINDS}
+  const fastEntry = () => {};
+  const fastLoop = (count) => { let sum = 0; begin(count > 99 ? OPTIMIZED_LOOP : 0); for (let i = 0; i < count; i++) sum ^= i; end(); return sum; };
+  %PrepareFunctionForOptimization(fastEntry); fastEntry(); %OptimizeFunctionOnNextCall(fastEntry); fastEntry();
+  begin(STACK_CHECK); fastEntry(); end();
+  %PrepareFunctionForOptimization(fastLoop); fastLoop(5); fastLoop(100); %OptimizeFunctionOnNextCall(fastLoop); fastLoop(5);
+  fastLoop(100);
+
+  const many = (value) => new Array(MANY).fill(value);
+  for (const value of [{ a: [{}], b: 'x' }, ['\\u20ac', many({})], many({}), many(1), many(0.5), Array.from(many(1)), Array.from(many(0.5))]) {
+    const wide = ['\\u20ac', value];
+    begin(JSON_CALL); stringify(value); stringify(wide); stringify(value, null, 1); end();
+  }
+  for (const text of ['[{"a":[1,{}]},2]', '[{"\\u20ac":[1,{}]},2]']) {
+    begin(JSON_CALL); parse(text); end();
+  }
+
+  if (wasm) {
+    const { run } = new wasm.Instance(new wasm.Module(wasm.bytes)).exports;
+    run();
+    begin(WASM); run(); end();
+  }
+})`.replace('MANY', '5000');
+
+/** `(module (func (export "run") (loop)))` */
+const WASM_LOOP = 'AGFzbQEAAAABBAFgAAADAgEABwcBA3J1bgAACgcBBQADQAsL';
+
+interface WasmApi {
+  Instance: unknown;
+  Module: unknown;
+}
+
+/** Taken before the application can replace them. V8 flags can take the last two away. */
+const { parse, stringify } = JSON;
+const wait = globalThis.SharedArrayBuffer && Atomics.wait;
+const wasmApi = (globalThis as { WebAssembly?: WasmApi }).WebAssembly;
+
+type Probe = (
+  begin: NativeLoop['beginProbe'],
+  end: NativeLoop['endProbe'],
+  tools: object,
+) => string | undefined;
+
+function run(native: NativeLoop, source: string, tools: object): string | undefined {
+  try {
+    return (native.runWithNatives(source) as Probe)(native.beginProbe, native.endProbe, tools);
+  } finally {
+    native.endProbe();
+  }
+}
+
+/** Learns the common sites and tries a throw. Returns the step that failed, if one did. */
+export function selfTest(native: NativeLoop): string | undefined {
+  // Asking V8 for baseline code where there can be none ends the process.
+  const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
+  const baseline = !['jitless', 'sparkplug', 'lite'].some((flag) => flags.includes(flag));
+  try {
+    return run(native, COMMON, { baseline, wait });
+  } catch (error) {
+    return `running its probes (${error})`;
+  }
+}
+
+/** The rest needs V8's optimizing compilers, so it waits until a slow callback polls from a new place. */
+export function learnRareSites(native: NativeLoop): void {
+  const wasm = wasmApi && {
+    Instance: wasmApi.Instance,
+    Module: wasmApi.Module,
+    bytes: Buffer.from(WASM_LOOP, 'base64'),
+  };
+  run(native, RARE, { parse, stringify, wasm });
+}

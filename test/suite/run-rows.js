@@ -1,0 +1,39 @@
+// The program that runs rows of the suite in a child, one after another, and prints how each ended.
+const { execFileSync } = require('node:child_process');
+const { subscribe } = require('node:diagnostics_channel');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { TimeoutError, runWithTimeout } = require('../../dist/index.js');
+const { packages } = require('../support/process.js');
+
+let fifos = 0;
+const tools = {
+  folder: process.cwd(),
+  fixtures: path.join(__dirname, 'fixtures'),
+  packages,
+  fifo() {
+    const file = path.resolve(`fifo-${fifos++}`);
+    runWithTimeout(() => execFileSync('mkfifo', [file]), Number.POSITIVE_INFINITY);
+    return file;
+  },
+};
+
+module.exports = async function runRows(rows) {
+  let incidents = [];
+  subscribe('parapet:incident', (incident) => incidents.push(incident.type));
+  setInterval(() => {}, 1000);
+  for (const [id, run] of rows) {
+    await sleep(1);
+    incidents = [];
+    const began = performance.now();
+    let ending = 'returned';
+    try {
+      await run(tools);
+    } catch (error) {
+      ending = error instanceof TimeoutError ? 'TimeoutError' : String(error?.stack ?? error);
+    }
+    const took = Math.round(performance.now() - began);
+    await sleep(1);
+    console.log(JSON.stringify({ id, ending, took, incidents }));
+  }
+};
