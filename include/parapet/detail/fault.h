@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <string>
+#include <string_view>
 
 #include "signature.h"
 
@@ -18,6 +19,8 @@ struct Fault {
 
 enum class Verdict { kOk, kWrongType, kOutOfRange };
 
+inline constexpr const char* kExpectedNative = "a native object of the right class";
+
 PARAPET_COLD Fault Mismatch(Verdict verdict, const std::string& subject, const std::string& expected,
                             const std::string& got) {
   std::string message = subject + " must be " + expected + ", but is " + got;
@@ -30,6 +33,16 @@ PARAPET_COLD std::string DescribeNumber(double number) {
   char text[32];
   std::snprintf(text, sizeof text, "%.16g", number);
   return text;
+}
+
+// A key may come from a request, so a message holds only its start.
+PARAPET_COLD std::string PropertySubject(std::string_view key) {
+  constexpr size_t kShown = 64;
+  return "Property \"" + std::string(key.substr(0, kShown)) + (key.size() > kShown ? "...\"" : "\"");
+}
+
+PARAPET_COLD Fault NotCreated() {
+  return {ErrorClass::kError, "ERR_INVALID_STATE", "A value is missing, or too large to create"};
 }
 
 PARAPET_COLD Fault Detached() {

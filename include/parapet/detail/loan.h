@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "signature.h"
 
@@ -18,10 +19,11 @@ struct Loan {
   Loan& operator=(const Loan&) = delete;
 };
 
+// Whether a `T` points at memory that it does not own.
 template <typename T>
-inline constexpr bool kIsSpan = false;
-template <typename T>
-inline constexpr bool kIsSpan<std::span<T>> = true;
+inline constexpr bool kBorrows = std::is_pointer_v<T> || std::is_same_v<T, std::string_view>;
+template <typename T, size_t kExtent>
+inline constexpr bool kBorrows<std::span<T, kExtent>> = true;
 
 template <typename Parameters>
 struct Borrower {

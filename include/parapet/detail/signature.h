@@ -1,6 +1,10 @@
 // Reads the parameter types of a callback, since they are what a binding checks its values against.
 #pragma once
 
+#if !defined(__cpp_concepts) || __cpp_concepts < 201907L
+#error "Parapet needs C++20. In binding.gyp, add -std=c++20 to cflags_cc and -std=gnu++17 to cflags_cc!"
+#endif
+
 #include <optional>
 #include <type_traits>
 

@@ -34,16 +34,32 @@ PARAPET_INLINE Outcome Run([[maybe_unused]] v8::Isolate* isolate, F& callback, A
 #endif
 }
 
+template <typename T>
+PARAPET_INLINE v8::Local<v8::Value> OrEmpty(v8::Local<T> handle) {
+  return handle;
+}
+
+template <typename T>
+v8::Local<v8::Value> OrEmpty(v8::MaybeLocal<T> handle) {
+  return handle.FromMaybe(v8::Local<T>());
+}
+
 PARAPET_COLD v8::Local<v8::Value> Missing(v8::Isolate* isolate) {
   if (isolate->IsExecutionTerminating()) return {};
-  return NewError(isolate, {ErrorClass::kError, "ERR_INVALID_STATE", "A value could not be created"});
+  return NewError(isolate, NotCreated());
+}
+
+PARAPET_COLD std::string Subject(v8::Isolate* isolate, v8::Local<v8::Value> key, size_t index, size_t count) {
+  if (count > 1) return "Value " + std::to_string(index + 1) + " of " + std::to_string(count);
+  std::string name;
+  if (key.IsEmpty() || Convert<std::string>::Read(isolate, key, name) != Verdict::kOk) return "The value";
+  return PropertySubject(name);
 }
 
 template <typename T>
 PARAPET_COLD v8::Local<v8::Value> Refusal(v8::Isolate* isolate, Verdict verdict, v8::Local<v8::Value> value,
-                                          size_t index, size_t count) {
-  const std::string subject =
-      count == 1 ? "The value" : "Value " + std::to_string(index + 1) + " of " + std::to_string(count);
+                                          v8::Local<v8::Value> key, size_t index, size_t count) {
+  const std::string subject = Subject(isolate, key, index, count);
   return NewError(isolate, Mismatch(verdict, subject, Convert<T>::Expected(), Describe(value)));
 }
 
@@ -53,8 +69,9 @@ PARAPET_COLD v8::Local<v8::Value> Refusal(v8::Isolate* isolate, Verdict verdict,
 template <size_t N>
 class [[nodiscard("continue the chain with onVal")]] Step {
  public:
-  Step(v8::Isolate* isolate, std::array<v8::Local<v8::Value>, N> values, Outcome before = {})
-      : isolate_(isolate), values_(values), before_(before) {}
+  Step(v8::Isolate* isolate, std::array<v8::Local<v8::Value>, N> values, Outcome before = {},
+       v8::Local<v8::Value> key = {})
+      : isolate_(isolate), values_(values), before_(before), key_(key) {}
 
   template <typename F>
   PARAPET_INLINE Outcome onVal(F&& callback) const {
@@ -98,7 +115,7 @@ class [[nodiscard("continue the chain with onVal")]] Step {
     T converted{};
     const detail::Verdict verdict = detail::Convert<T>::Read(isolate_, value, converted);
     if (verdict != detail::Verdict::kOk) [[unlikely]] {
-      return Outcome(detail::Refusal<T>(isolate_, verdict, value, kIndex, N));
+      return Outcome(detail::Refusal<T>(isolate_, verdict, value, key_, kIndex, N));
     }
     return Check(callback, detail::Types<Rest...>{}, checked..., converted);
   }
@@ -106,19 +123,13 @@ class [[nodiscard("continue the chain with onVal")]] Step {
   v8::Isolate* isolate_;
   std::array<v8::Local<v8::Value>, N> values_;
   Outcome before_;
+  v8::Local<v8::Value> key_;  // the property that the value came from, if any
 };
 
 // Takes Local and MaybeLocal handles. An empty one is a failure.
 template <typename... Handle>
 PARAPET_INLINE Step<sizeof...(Handle)> With(v8::Isolate* isolate, Handle... values) {
-  [[maybe_unused]] const auto unwrap = []<typename H>(H handle) -> v8::Local<v8::Value> {
-    if constexpr (std::is_convertible_v<H, v8::Local<v8::Value>>) {
-      return handle;
-    } else {
-      return handle.FromMaybe(v8::Local<v8::Value>());
-    }
-  };
-  return {isolate, {unwrap(values)...}};
+  return {isolate, {detail::OrEmpty(values)...}};
 }
 
 }  // namespace safeV8
