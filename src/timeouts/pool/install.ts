@@ -1,3 +1,69 @@
+import { syncBuiltinESMExports } from 'node:module';
+import { isMainThread } from 'node:worker_threads';
+import { whenLoaded } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
+import { unprotected } from '../../incidents/unprotected.js';
+import { exemptPaths } from './files.js';
+import { type FsBinding, guardBinding } from './fs-binding.js';
+import { partitionWrites } from './large-writes.js';
+import { fileCalls, nodeBinding } from './native.js';
+import { guardOtherCalls, guardOtherPromises } from './other-calls.js';
+import { slowFiles } from './slow-files.js';
+import { SlowList } from './slow-list.js';
+import { startSpares } from './spares.js';
+import { type Functions, guardPromisedWholeFiles, guardWholeFiles, replace } from './whole-files.js';
 
-export function install(_settings: Settings): void {}
+/** Made now, so that every Worker inherits it. */
+const slowHosts = new SlowList('hosts');
+
+/** `fs.promises` and `fs/promises` are one object, which Node makes when either is first asked for. */
+function withPromises(fs: Functions, patch: (promises: Functions) => void): void {
+  let patched = false;
+  const patchOnce = (promises: Functions): Functions => {
+    if (!patched) patch(promises);
+    patched = true;
+    return promises;
+  };
+  const load = Object.getOwnPropertyDescriptor(fs, 'promises')?.get;
+  if (load !== undefined) Object.defineProperty(fs, 'promises', { get: () => patchOnce(load.call(fs)) });
+  whenLoaded('fs/promises', patchOnce);
+}
+
+function guardFiles(binding: FsBinding): void {
+  const fs = require('node:fs') as Functions;
+  const hasJobs = 'ReadFileJob' in binding;
+  guardBinding(binding);
+  fileCalls?.askWhile(slowFiles.memory);
+  if (exemptPaths.length > 0) fileCalls?.askAlways();
+  guardWholeFiles(fs, hasJobs);
+  partitionWrites(fs);
+  guardOtherCalls(fs);
+  withPromises(fs, (promises) => {
+    guardPromisedWholeFiles(promises, hasJobs);
+    guardOtherPromises(promises);
+  });
+  syncBuiltinESMExports();
+}
+
+function guardLookups(): void {
+  const binding = nodeBinding<Functions>('cares_wrap') ?? {};
+  let lookups: typeof import('./lookups.js') | undefined;
+  for (const kind of ['getaddrinfo', 'getnameinfo'] as const) {
+    replace(binding, kind, (original) => (...args): number => {
+      lookups ??= require('./lookups.js') as typeof import('./lookups.js');
+      new lookups.Lookup(kind, args, original, slowHosts).submit();
+      return 0;
+    });
+  }
+}
+
+export function install(settings: Settings): void {
+  if (isMainThread) startSpares(settings);
+  const binding = nodeBinding<FsBinding>('fs');
+  if (binding === undefined) {
+    unprotected('file calls and look-ups have no timeouts', "Node's permission model hides its bindings");
+    return;
+  }
+  guardFiles(binding);
+  guardLookups();
+}

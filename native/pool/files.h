@@ -1,0 +1,23 @@
+// Tells which file a descriptor or a path stands for, without ever waiting for its file system.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace parapet::pool {
+
+// The low bits of a file's description; the rest is the same for every name and descriptor of one file.
+// Keep in step with src/timeouts/pool/files.ts.
+enum FileTrait : uint64_t {
+  kRegular = 1,
+  // On a network or FUSE mount, where a wait may be uninterruptible and endless.
+  kRemote = 2,
+  // A terminal, or the pipe or socket behind stdin, stdout or stderr.
+  kInteractive = 4,
+};
+
+// Both give 0 for a file that is missing, or that only its file system could tell about.
+uint64_t DescribeFile(int descriptor);
+uint64_t DescribeFile(const std::string& path);
+
+}  // namespace parapet::pool

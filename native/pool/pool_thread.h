@@ -1,0 +1,50 @@
+// One thread of libuv's pool, seen from outside, at no cost to its tasks.
+#pragma once
+
+#include <ctime>
+
+#include "interrupt.h"
+
+namespace parapet::pool {
+
+class PoolThread {
+ public:
+  // Called on the thread itself. It allocates nothing, so that a spare never gets a malloc arena.
+  void Enrol();
+  // False if the kernel does not say what the thread is doing.
+  bool OpenFiles();
+
+  // Adds `elapsed` milliseconds to the age of the running task, or finds that it has ended. The kernel's
+  // counters can mistake a backlog for one task, so an age may add capacity but never fails a call.
+  void Sample(double elapsed);
+  void SetIdle();
+
+  // How long the thread has been in its task; 0 if it has none.
+  double age() const { return age_; }
+  bool busy() const { return busy_; }
+  // Differs from one task to the next.
+  uint32_t task() const { return task_; }
+
+  std::optional<BlockedCall> Blocked() const { return ReadBlockedCall(syscall_file_); }
+  void Fail(const BlockedCall& call) const;
+
+  bool parked = false;
+  // Milliseconds since an event loop last recognized the task as its own.
+  double unclaimed = 0;
+
+ private:
+  uint64_t Progress() const;
+
+  pid_t id_ = 0;
+  clockid_t clock_ = 0;
+  Interruptible* signal_ = nullptr;
+  int syscall_file_ = -1;
+
+  int64_t cpu_time_ = -1;
+  uint64_t progress_ = 0;
+  bool busy_ = false;
+  double age_ = 0;
+  uint32_t task_ = 0;
+};
+
+}  // namespace parapet::pool

@@ -1,0 +1,72 @@
+// The clock of task deadlines. It runs only while something is being timed, and it adds up short steps, so
+// a frozen process, a debugger's pause or a blocked loop costs a task next to none of its time.
+import { AsyncResource } from 'node:async_hooks';
+import { setImmediate, setTimeout } from 'node:timers';
+import { currentSettings } from '../../config/current.js';
+
+/** Gets the milliseconds since its last call. Returns how soon it must be called again: Infinity if never. */
+export type Review = (elapsed: number) => number;
+
+export const limit: number = currentSettings().taskTimeout;
+/** The usual time between reviews, and the time while a stalled call is being ended. */
+export const TICK: number = Math.min(Math.max(limit / 20, 5), 250);
+export const HURRIED_TICK = 5;
+const LONGEST_STEP = Math.max(2 * TICK, Math.min(limit / 4, 1000));
+
+// Taken now, so that fake timers do not stop the clock.
+const timers = { setImmediate, setTimeout, uptime: process.uptime };
+/** Milliseconds, alike in all threads. */
+export const now = (): number => timers.uptime() * 1000;
+
+export class Clock {
+  readonly #review: Review;
+  /** Keeps the timer from holding on to the request that happened to start it. */
+  readonly #context = new AsyncResource('ParapetClock');
+  #timer: NodeJS.Timeout | undefined;
+  #last = 0;
+
+  constructor(review: Review) {
+    this.#review = review;
+  }
+
+  start(): void {
+    if (this.#timer === undefined) this.#context.runInAsyncScope(this.#schedule, this, TICK);
+  }
+
+  #schedule(delay: number): void {
+    this.#last = now();
+    this.#timer = timers.setTimeout(this.#tick, Math.ceil(delay)).unref();
+  }
+
+  readonly #tick = (): void => {
+    let delay = TICK;
+    try {
+      delay = this.#review(Math.min(now() - this.#last, LONGEST_STEP));
+    } finally {
+      this.#timer = undefined;
+      if (delay < Number.POSITIVE_INFINITY) this.#schedule(Math.min(delay, TICK));
+    }
+  };
+}
+
+/** Calls `deliver` in a later turn of the loop, so that a caller that retries at once cannot starve it. */
+export function later(deliver: () => void): void {
+  timers.setImmediate(deliver);
+}
+
+const NO_ORIGIN = { stack: '' };
+const STACKS_A_SECOND = 200;
+let stacksLeft = 0;
+let refilled = Number.NEGATIVE_INFINITY;
+const { now: wallTime } = Date;
+
+/** Holds the stack of the line that starts a task. That costs half a quick task, so a busy thread skips it. */
+export function takeOrigin(): { stack?: string | undefined } {
+  if (stacksLeft === 0) {
+    if (Math.abs(wallTime() - refilled) < 1000) return NO_ORIGIN;
+    refilled = wallTime();
+    stacksLeft = STACKS_A_SECOND;
+  }
+  stacksLeft--;
+  return new Error();
+}

@@ -1,0 +1,93 @@
+// Guards Node's fs binding, below callbacks, promises, streams, named imports and the module loaders.
+import { useProbe } from './deadlines.js';
+import { callsByDescriptor, FileTask } from './file-task.js';
+import type { AnyFunction } from './native.js';
+import { JOBS, OPERATIONS, type Operation } from './operations.js';
+import { guard } from './sync-calls.js';
+import { type Outcome, WholeCall } from './task.js';
+
+const CALL: unique symbol = Symbol('parapet.call');
+
+/** The state that Node's `readFile` with a callback passes from step to step. */
+interface ReadContext {
+  [CALL]?: WholeCall;
+  options?: { buffer?: unknown };
+  err?: unknown;
+}
+
+interface Request {
+  context?: ReadContext;
+  oncomplete: AnyFunction;
+  ondone: AnyFunction;
+}
+
+export type FsBinding = Record<string, AnyFunction> & { FSReqCallback: new () => Request };
+
+/** What the public function that is running now knows, and the binding is not told. */
+export const entered: { file?: unknown; call?: WholeCall | undefined } = {};
+
+function callOf(context: ReadContext | undefined): WholeCall | undefined {
+  if (context === undefined) return undefined;
+  context[CALL] ??= new WholeCall(context.options?.buffer === undefined);
+  return context[CALL];
+}
+
+/** Puts the task between the request and its callback. */
+function intercept(task: FileTask, request: Request, key: 'oncomplete' | 'ondone'): void {
+  const { [key]: callback, context } = request;
+  task.callsBack((outcome) => {
+    // Given a descriptor, readFile drops the error of a read and passes off a part as the whole.
+    if (context !== undefined && (outcome[0] as Error | null)?.name === 'TimeoutError')
+      context.err = outcome[0];
+    callback.apply(request, outcome);
+  });
+  request[key] = (...outcome: Outcome) => task.finish(outcome);
+}
+
+function submitter(operation: Operation, original: AnyFunction): AnyFunction {
+  const { requestAt, fileAt, otherAt } = operation;
+  const isStep = operation === OPERATIONS.read || operation === OPERATIONS.fstat;
+  return function submit(this: unknown, ...args: unknown[]): unknown {
+    const request = args[requestAt] as Request | symbol;
+    const file = args[fileAt];
+    const other = otherAt === undefined ? undefined : args[otherAt];
+    if (typeof request === 'symbol') {
+      const call = entered.call ?? (isStep ? callsByDescriptor.get(file) : undefined);
+      const task = new FileTask(operation, file, other, call);
+      const promise = task.promises();
+      task.submit(args, () => task.follow(original.apply(this, args)));
+      return promise;
+    }
+    if (typeof request?.oncomplete !== 'function') return original.apply(this, args);
+    const call = operation === OPERATIONS.close ? undefined : callOf(request.context);
+    const task = new FileTask(operation, file, other, call);
+    intercept(task, request, 'oncomplete');
+    task.submit(args, () => original.apply(this, args));
+    return undefined;
+  };
+}
+
+function guardJob(operation: Operation, prototype: { run: AnyFunction }): void {
+  const original = prototype.run;
+  prototype.run = function run(this: Request): void {
+    const task = new FileTask(operation, entered.file, undefined, entered.call ?? callOf(this.context));
+    intercept(task, this, 'ondone');
+    task.submit([], () => {
+      const denial = original.call(this);
+      if (denial !== undefined) process.nextTick(this.ondone, denial);
+    });
+  };
+}
+
+export function guardBinding(binding: FsBinding): void {
+  const { access, FSReqCallback } = binding;
+  // The empty path fails without touching any file system.
+  useProbe((oncomplete) => access?.('', 0, Object.assign(new FSReqCallback(), { oncomplete })));
+  for (const [name, operation] of Object.entries(OPERATIONS)) {
+    const original = binding[name];
+    if (original !== undefined) binding[name] = guard(operation, original, submitter(operation, original));
+  }
+  for (const [name, operation] of Object.entries(JOBS)) {
+    if (binding[name] !== undefined) guardJob(operation, binding[name].prototype);
+  }
+}
