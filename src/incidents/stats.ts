@@ -1,0 +1,51 @@
+import { shared } from '../shared.js';
+import type { Incident } from './incident.js';
+import { onIncident } from './raise.js';
+
+/** What has happened in this thread since it started. Report mode counts what it would have stopped. */
+export interface Stats {
+  /** Callbacks, calls and pool tasks that ran past their limit. */
+  timeouts: number;
+  /** Milliseconds for which those had run, in all. */
+  timeoutTime: number;
+  /** Actions that a package's policy did not allow. */
+  denied: number;
+  /** Bans that this thread imposed. */
+  bans: number;
+  /** Requests of banned clients. */
+  refusedRequests: number;
+  /** Every incident, by its sort. */
+  incidents: Array<Pick<Incident, 'type' | 'kind' | 'action'> & { count: number }>;
+}
+
+/** A `stuck` incident tells of a stall that still goes on, and whose end is an incident too. */
+export function isFinishedTimeout({ type, kind }: Incident): boolean {
+  return type === 'timeout' && kind !== 'stuck';
+}
+
+function count(incident: Incident): void {
+  const { type, kind, action, elapsed = 0 } = incident;
+  if (isFinishedTimeout(incident)) {
+    totals.timeouts++;
+    totals.timeoutTime += elapsed;
+  }
+  if (type === 'denied') totals.denied++;
+  if (type === 'ban') totals.bans++;
+  const row = totals.incidents.find((row) => row.type === type && row.kind === kind && row.action === action);
+  if (row === undefined) totals.incidents.push({ type, kind, action, count: 1 });
+  else row.count++;
+}
+
+const totals: Stats = shared('stats', () => {
+  onIncident(count);
+  return { timeouts: 0, timeoutTime: 0, denied: 0, bans: 0, refusedRequests: 0, incidents: [] };
+});
+
+export function countRefusal(): void {
+  totals.refusedRequests++;
+}
+
+/** A copy of this thread's counters. */
+export function stats(): Stats {
+  return { ...totals, incidents: totals.incidents.map((row) => ({ ...row })) };
+}
