@@ -1,1 +1,2 @@
-export {};
+export { Policy } from './rules/policy.js';
+export { safeImport, safeRequire, safeRequire as safe_require } from './safe-require.js';

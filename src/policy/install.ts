@@ -1,3 +1,57 @@
-import type { Settings } from '../config/settings.js';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import threads from 'node:worker_threads';
+import { confineImports, hasInlineHooks } from './compartments/esm.js';
+import { type LoadedModule, Module } from './compartments/node-module.js';
+import { listedOwner, readManifest } from './compartments/packages.js';
+import { type Registry, registry } from './compartments/registry.js';
 
-export function install(_settings: Settings): void {}
+/** Every way into the application's cache ends here. A listed file leaves only its exports there. */
+function confineRequires(packages: Registry): void {
+  const { listed } = packages.layout;
+  const { load } = Module.prototype;
+  Module.prototype.load = function loadOrEnter(this: LoadedModule, filename: string): void {
+    const owner = listedOwner(filename, listed);
+    if (owner === undefined) {
+      load.call(this, filename);
+      return;
+    }
+    this.filename = filename;
+    this.exports = packages.get(owner).enter(filename, parentOf(this));
+    this.loaded = true;
+  };
+  for (const file of Object.keys(Module._cache)) if (listedOwner(file, listed)) delete Module._cache[file];
+}
+
+/** Libraries take a module without a parent for the entry script. */
+function parentOf(module: LoadedModule): LoadedModule | undefined {
+  return module.id === '.' ? undefined : (module.parent ?? new Module(''));
+}
+
+function holdsModules(folder: string): boolean {
+  const { type, exports } = readManifest(folder);
+  if (type === 'module' || /"(import|module-sync)"|\.mjs"/.test(JSON.stringify(exports ?? ''))) return true;
+  return readdirSync(folder, { withFileTypes: true }).some((entry) =>
+    entry.isDirectory()
+      ? entry.name !== 'node_modules' && holdsModules(join(folder, entry.name))
+      : entry.name.endsWith('.mjs'),
+  );
+}
+
+/** Node runs the preload in the thread of the hooks too. Node 20 has no flag for that thread. */
+function isHooksThread(): boolean {
+  return (
+    threads.isInternalThread ??
+    Object(process).moduleLoadList.includes('NativeModule internal/modules/esm/worker')
+  );
+}
+
+/** Confines the listed packages wherever this thread loads them. */
+export function install(): void {
+  if (isHooksThread()) return;
+  const packages = registry();
+  confineRequires(packages);
+  packages.prepare();
+  // A thread for the hooks slows the start, so it is only made for a package that has ES modules.
+  if (hasInlineHooks() || [...packages.layout.listed.values()].some(holdsModules)) confineImports(packages);
+}

@@ -1,0 +1,111 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, sep } from 'node:path';
+import { isWithin, realLocation } from '../grants/paths.js';
+import { Module } from './node-module.js';
+
+export interface Package {
+  name: string;
+  folder: string;
+}
+
+const MODULES = `${sep}node_modules${sep}`;
+const PARAPET: string = join(__dirname, '../..');
+
+/** `NODE_OPTIONS` carries the preload into the package manager too, which has its own tar and glob. */
+const MANAGER = /[\\/](node_modules[\\/](npm|yarn|pnpm|corepack)|corepack)[\\/](.*[\\/])?node_modules[\\/]/;
+
+export function readManifest(folder: string): Record<string, unknown> {
+  try {
+    return Object(JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8').replace(/^\uFEFF/, '')));
+  } catch {
+    return {};
+  }
+}
+
+/** The package under `node_modules` that holds `file`. */
+export function installedPackage(file: string): Package | undefined {
+  const start = file.lastIndexOf(MODULES) + MODULES.length;
+  if (start < MODULES.length) return undefined;
+  const end = file.indexOf(sep, file[start] === '@' ? file.indexOf(sep, start) + 1 : start);
+  if (end < start || file[start] === '.') return undefined;
+  return { name: file.slice(start, end).replace(sep, '/'), folder: file.slice(0, end) };
+}
+
+/** The real folder of the package that `name` means in `from`. */
+export function findPackage(name: string, from: string): string | undefined {
+  const places = [...Module._nodeModulePaths(from), ...Module.globalPaths];
+  const folder = places.map((place) => join(place, name)).find((place) => existsSync(place));
+  return folder && realLocation(folder);
+}
+
+/** Looks for a package that only another package can see. */
+export function findNestedPackage(name: string, from: string): string | undefined {
+  const list = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
+  const pending = Module._nodeModulePaths(from).flatMap((folder) => [
+    folder,
+    join(folder, '.pnpm/node_modules'),
+  ]);
+  const seen = new Set<string>();
+  for (const folder of pending) {
+    if (!existsSync(folder) || seen.has(realLocation(folder))) continue;
+    seen.add(realLocation(folder));
+    if (existsSync(join(folder, name))) return realLocation(join(folder, name));
+    for (const entry of list(folder).filter((child) => !child.startsWith('.'))) {
+      const names = entry.startsWith('@')
+        ? list(join(folder, entry)).map((child) => join(entry, child))
+        : [entry];
+      pending.push(...names.map((child) => join(folder, child, 'node_modules')));
+    }
+  }
+  return undefined;
+}
+
+/** The package that holds `file`, if it lives elsewhere and is linked into view of one of `folders`. */
+export function linkedPackage(file: string, folders: Iterable<string>): Package | undefined {
+  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
+    const { name } = readManifest(folder);
+    if (typeof name !== 'string') continue;
+    return [...folders].some((from) => findPackage(name, from) === folder) ? { name, folder } : undefined;
+  }
+  return undefined;
+}
+
+function firstRequirable(entry: unknown): unknown {
+  if (typeof entry !== 'object' || entry === null) return entry;
+  const choices = Object.entries(entry).filter(
+    ([key]) => Array.isArray(entry) || /^(node|require|default)$/.test(key),
+  );
+  return choices.map(([, choice]) => firstRequirable(choice)).find(Boolean);
+}
+
+/** What a package offers to a Node that cannot require ES modules, where it offers `file` as `module-sync`. */
+export function commonJsTwin(file: string): string | undefined {
+  const folder = installedPackage(file)?.folder;
+  if (folder === undefined) return undefined;
+  const pending: unknown[] = [readManifest(folder).exports];
+  for (const entry of pending) {
+    if (typeof entry !== 'object' || entry === null) continue;
+    pending.push(...Object.values(entry));
+    const [modern, twin] = [firstRequirable(Reflect.get(entry, 'module-sync')), firstRequirable(entry)];
+    if (typeof twin === 'string' && twin !== modern && join(folder, String(modern)) === file)
+      return join(folder, twin);
+  }
+  return undefined;
+}
+
+export function isParapet(file: string): boolean {
+  return isWithin(file, PARAPET) || installedPackage(file)?.name === 'parapet';
+}
+
+/** Which of the `listed` packages holds `file`. Any installed copy counts, and so does a link or an alias. */
+export function listedOwner(file: string, listed: ReadonlyMap<string, string>): string | undefined {
+  if (listed.size === 0 || isParapet(file)) return undefined;
+  const installed = installedPackage(file);
+  if (installed && listed.has(installed.name)) {
+    return MANAGER.test(file) && listed.get(installed.name) !== installed.folder ? undefined : installed.name;
+  }
+  for (const [name, folder] of listed) {
+    if (isWithin(file, folder) && !file.includes(MODULES, folder.length)) return name;
+  }
+  return undefined;
+}

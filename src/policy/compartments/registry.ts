@@ -1,0 +1,108 @@
+import { dirname, resolve } from 'node:path';
+import { currentSettings } from '../../config/current.js';
+import type { PackagesSettings } from '../../config/packages.js';
+import type { Settings } from '../../config/settings.js';
+import { ParapetError } from '../../errors.js';
+import { shared } from '../../shared.js';
+import { Grants } from '../grants/grants.js';
+import { realLocation } from '../grants/paths.js';
+import type { Policy } from '../rules/policy.js';
+import { Compartment } from './compartment.js';
+import type { Limits, Recorder } from './gate.js';
+import { findNestedPackage, findPackage } from './packages.js';
+import { type Layout, packageIn, stepsOf } from './routing.js';
+
+/** The listed packages and the compartments of one thread. */
+export class Registry {
+  readonly layout: Layout = { listed: new Map(), shared: new Map(), ruled: new Map() };
+  readonly directory: string;
+  readonly record: Recorder | undefined;
+  readonly #packages: PackagesSettings;
+  readonly #steps = new Map<string, Limits & { folder: string }>();
+  readonly #compartments = new Map<string, Compartment>();
+
+  constructor(readonly settings: Settings) {
+    this.directory = realLocation(settings.directory);
+    const lesson = process.env.PARAPET_LEARN
+      ? (require('../learn/recorder.js') as typeof import('../learn/recorder.js')).startRecording()
+      : undefined;
+    this.record = lesson?.record;
+    const unlisted = Object.fromEntries(lesson?.packages.map((name) => [name, {}]) ?? []);
+    this.#packages = { ...unlisted, ...settings.packages };
+    for (const [name, { share = [] }] of Object.entries(this.#packages)) {
+      this.layout.listed.set(name, this.#locate(name, lesson?.directory));
+      this.layout.shared.set(name, share);
+    }
+  }
+
+  /** Resolves every grant and loads every rules file, so that a mistake stops the start and not a request. */
+  prepare(): void {
+    for (const name of this.layout.listed.keys()) this.#step(name);
+  }
+
+  get(id: string): Compartment {
+    let compartment = this.#compartments.get(id);
+    if (compartment === undefined) {
+      const limits = stepsOf(id).map((step) => this.#step(step));
+      const { name, folder } = limits.at(-1) as Limits & { folder: string };
+      compartment = new Compartment(this, id, name, folder, limits);
+      this.#compartments.set(id, compartment);
+      this.record?.(name);
+    }
+    return compartment;
+  }
+
+  /** A new compartment, with `policies` on top of whatever the settings say about the package. */
+  create(name: string, folder: string, policies: Policy[], caller: string): Compartment {
+    const step = `${name}#${this.#steps.size}`;
+    this.#define(step, folder, policies, caller);
+    return this.get(step);
+  }
+
+  #step(step: string): Limits & { folder: string } {
+    const folder = this.layout.listed.get(packageIn(step));
+    if (!this.#steps.has(step) && folder !== undefined) this.#define(step, folder, []);
+    const found = this.#steps.get(step);
+    if (found !== undefined) return found;
+    throw new ParapetError(
+      'ERR_PARAPET_UNCONFINABLE',
+      `the policy for "${packageIn(step)}" was made in another thread.`,
+    );
+  }
+
+  #define(step: string, folder: string, given: Policy[], caller?: string): void {
+    const name = packageIn(step);
+    const written = this.layout.listed.has(name) ? this.#packages[name] : undefined;
+    const limits: Limits & { folder: string } = {
+      name,
+      folder,
+      grants: written && new Grants(written, this.directory),
+      rules: undefined,
+    };
+    if (written?.rules !== undefined || given.length > 0) {
+      const { loadRules } = require('../rules/rules-file.js') as typeof import('../rules/rules-file.js');
+      const { RuleSet } = require('../rules/rule-set.js') as typeof import('../rules/rule-set.js');
+      const listed =
+        written?.rules === undefined ? [] : loadRules(resolve(this.directory, written.rules), name);
+      limits.rules = new RuleSet(name, folder, [...listed, ...given], caller);
+      this.layout.ruled.set(step, [name, ...limits.rules.dependencies]);
+    }
+    this.#steps.set(step, limits);
+  }
+
+  #locate(name: string, project: string = process.cwd()): string {
+    const places = [this.directory, project, dirname(realLocation(process.argv[1] ?? '.'))];
+    for (const find of [findPackage, findNestedPackage]) {
+      for (const place of places) {
+        const folder = find(name, place);
+        if (folder !== undefined) return folder;
+      }
+    }
+    const problem = `"${name}" is listed under "packages" in ${this.settings.file}, but is not installed`;
+    throw new ParapetError('ERR_PARAPET_CONFIG', `${problem}. Install it, or correct or remove the entry.`);
+  }
+}
+
+export function registry(): Registry {
+  return shared('compartments', () => new Registry(currentSettings()));
+}

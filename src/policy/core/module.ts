@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url';
+import type { LoadedModule } from '../compartments/node-module.js';
+import { each, from, gated } from './guard.js';
+import type { Guards } from './view.js';
+
+export const guards: Guards = {
+  module: {
+    ...each('register registerHooks runMain _preloadModules _readPackage enableCompileCache', gated('core')),
+    Module: from('module'),
+    _cache: ({ compartment }) => compartment.commonjs.cache,
+    _load:
+      ({ compartment }) =>
+      (request: string, parent?: LoadedModule): unknown =>
+        compartment.commonjs.require(request, parent ?? compartment.commonjs.standIn(undefined)),
+    createRequire:
+      ({ compartment: { commonjs }, real }) =>
+      (from: string | URL): unknown => {
+        // The real function is called for its argument errors.
+        (real.createRequire as (from: unknown) => unknown)(from);
+        const file = typeof from === 'string' && !from.startsWith('file:') ? from : fileURLToPath(from);
+        return commonjs.requireFor(commonjs.standIn(file.endsWith('/') ? `${file}noop.js` : file));
+      },
+  },
+};

@@ -1,0 +1,44 @@
+import type { Need } from '../grants/need.js';
+import { guardingClass } from './classes.js';
+import { onOpen, onPath } from './fs-needs.js';
+import { each, guarding, type Operation, optionsIn } from './guard.js';
+import type { Guards } from './view.js';
+
+const TEXT_AND_COMMENTS = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*[\s\S]*?(\*\/|$)/g;
+
+/** SQLite reads `file:` names itself, with their escapes and their query. */
+function fileOf(location: unknown): unknown {
+  const text = location instanceof Uint8Array ? Buffer.from(location).toString() : String(location);
+  if (text === '' || /^(file:)?:memory:(\?|$)/.test(text)) return undefined;
+  if (!text.startsWith('file:')) return location;
+  return (require('node:querystring') as typeof import('node:querystring'))
+    .unescape(text.replace(/^file:(\/\/[^/]*)?|[?#].*/gs, ''))
+    .replace(/\0.*/s, '');
+}
+
+/** These statements open a file whose name can be any expression. */
+const statement: Operation = {
+  needs: ([sql]): Need[] =>
+    /(^|;)\s*(attach\b|vacuum\b[^;]*\binto\b)/i.test(String(sql).replace(TEXT_AND_COMMENTS, ' '))
+      ? [{ kind: 'core', target: 'sqlite.attach' }]
+      : [],
+};
+
+const database = guardingClass(
+  {
+    needs: ([location, options]) => [
+      ...onOpen(fileOf(location), optionsIn(options).readOnly ? 'r' : 'r+', 'r'),
+      ...(optionsIn(options).allowExtension
+        ? [{ kind: 'addons', target: 'SQLite extensions' } as const]
+        : []),
+    ],
+  },
+  { exec: statement, prepare: statement },
+);
+
+export const guards: Guards = {
+  sqlite: {
+    ...each('DatabaseSync Database', database),
+    backup: guarding({ style: 'promise', needs: ([, file]) => onPath('write', fileOf(file)) }),
+  },
+};

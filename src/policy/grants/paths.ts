@@ -1,0 +1,84 @@
+import { isUtf8 } from 'node:buffer';
+import { lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The kernel gives up after 40 links, and takes no path above 4,096 bytes. */
+const MAX_LINKS = 41;
+const MAX_LENGTH = 4096;
+
+/** A name that is not UTF-8 is walked as `latin1`, which keeps every byte. */
+type Encoding = 'utf8' | 'latin1';
+
+function native(path: string, encoding: Encoding): string | Buffer {
+  return encoding === 'utf8' ? path : Buffer.from(path, encoding);
+}
+
+/** Missing files are common, and an exception for each would cost more than the rest of the check. */
+export function entryAt(path: string | Buffer): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+function walk(path: string, follow: boolean, encoding: Encoding, budget: { links: number }): string {
+  const entry = entryAt(native(path, encoding));
+  if (entry !== undefined && (follow || !entry.isSymbolicLink())) {
+    try {
+      return realpathSync.native(native(path, encoding), encoding);
+    } catch {
+      // A dangling link or a loop, which is followed by hand below.
+    }
+  }
+  if (dirname(path) === path) return path;
+  const folder = walk(dirname(path), true, encoding, budget);
+  const place = join(folder, basename(path));
+  if (!follow && !path.endsWith(sep)) return place;
+  const found = place === path ? entry : entryAt(native(place, encoding));
+  if (!found?.isSymbolicLink() || budget.links-- <= 0) return place;
+  try {
+    const target = readlinkSync(native(place, encoding), encoding);
+    return walk(isAbsolute(target) ? target : folder + sep + target, true, encoding, budget);
+  } catch {
+    return place;
+  }
+}
+
+/**
+ * Where the kernel would end up for `path`, whether or not anything is there. The text is never
+ * normalized first, because `link/..` is the parent of the link's target.
+ */
+export function realLocation(path: string | Buffer, follow = true): string {
+  const encoding = typeof path === 'string' || isUtf8(path) ? 'utf8' : 'latin1';
+  const text = path.toString(encoding as 'utf8');
+  const base = isAbsolute(text) ? '' : Buffer.from(process.cwd() + sep).toString(encoding);
+  const found = walk(base + text, follow, encoding, { links: MAX_LINKS });
+  return encoding === 'utf8' ? found : Buffer.from(found, encoding).toString();
+}
+
+/** The path that `node:fs` makes of `value`. Nothing for a value that it rejects by itself. */
+export function toPath(value: unknown): string | Buffer | undefined {
+  if (typeof value === 'string') return value;
+  if (value instanceof Uint8Array) return Buffer.from(value.buffer, value.byteOffset, value.byteLength);
+  if (typeof value !== 'object' || value === null || !('href' in value)) return undefined;
+  try {
+    return fileURLToPath(value as URL);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Like `realLocation`, but a path too long to walk in bounded time gets a place that no folder holds. */
+export function boundedLocation(path: string | Buffer, follow: boolean): string {
+  return path.length > MAX_LENGTH
+    ? `${sep}(a path of ${path.length} characters)`
+    : realLocation(path, follow);
+}
+
+/** Whether `path` is `folder` or lies in it. Both are absolute and normalized. */
+export function isWithin(path: string, folder: string): boolean {
+  if (!path.startsWith(folder)) return false;
+  return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
+}
