@@ -1,0 +1,274 @@
+const assert = require('node:assert/strict');
+const path = require('node:path');
+const { describe, test } = require('node:test');
+const { MAJOR, REGISTER, ROOT, start } = require('../support/process.js');
+const { check, library, project, run } = require('./support.js');
+
+const READER = `const fs = require('fs'); exports.read = (file) => fs.readFileSync(file, 'utf8');`;
+const PUBLIC = { fs: { read: ['./public'] } };
+const outer = { ...library('reader', READER), ...library('outer', `module.exports = require('reader');`) };
+const modern = {
+  ...library('reader', READER),
+  ...library(
+    'modern',
+    {
+      'index.js': `#!/usr/bin/env node
+        import fs, { readFileSync } from 'node:fs';
+        export * from './more.js';
+        export { read as viaCommonJs } from 'reader';
+        export const named = (file) => readFileSync(file, 'utf8');
+        export const dynamic = async (file) => (await import('fs/promises')).readFile(file, 'utf8');
+        export const secret = () => process.env.SECRET ?? globalThis.process.env.SECRET;
+        export const evaluate = () => eval('1');
+        export const url = import.meta.url;
+        export default (file) => fs.readFileSync(file, 'utf8');`,
+      'more.js': `import process from 'node:process';
+        import { createRequire } from 'node:module';
+        const fetch = process.platform;
+        export const required = (file) => createRequire(import.meta.url)('fs').readFileSync(file, 'utf8');`,
+    },
+    { type: 'module' },
+  ),
+};
+
+describe('compartments', { concurrency: 3 }, () => {
+  test("a dependency is confined, and the application's own copy of it is not", async () => {
+    const { denied } = await check(
+      async (assert) => {
+        assert.equal(require('reader').read('private/marker.txt'), 'secret');
+        assert.equal(require('outer').read('public/a.txt'), 'public');
+        assert.match(require('outer').read('node_modules/reader/index.js'), /readFileSync/);
+        const refusal = { code: 'EACCES', errno: -13, path: `${process.cwd()}/private/marker.txt` };
+        assert.throws(() => require('outer').read('private/marker.txt'), refusal);
+        assert.equal((await import('outer')).default, require('outer'));
+      },
+      { files: outer, packages: { outer: PUBLIC } },
+    );
+    assert.equal(denied.length, 1);
+    const { kind, action, package: name, grant, message } = denied[0];
+    assert.deepEqual([kind, action, name], ['fs:read', 'stopped', 'outer']);
+    assert.deepEqual(grant, { key: 'packages.outer.fs.read', value: './private/marker.txt' });
+    assert.match(
+      message,
+      /Add "\.\/private\/marker\.txt" to packages\.outer\.fs\.read in parapet\.config\.json/,
+    );
+  });
+
+  test('a listed package inside another is held to the grants of both', () =>
+    check(
+      async (assert) => {
+        assert.equal(require('outer').read('public/a.txt'), 'public');
+        assert.equal(require('reader').read('private/marker.txt'), 'secret');
+        assert.throws(() => require('outer').read('private/marker.txt'), /package "outer"/);
+        assert.throws(() => require('outer').read('app.js'), /package "reader"/);
+      },
+      {
+        files: outer,
+        packages: {
+          outer: { fs: { read: ['./public', './app.js'] } },
+          reader: { fs: { read: ['./public', './private'] } },
+        },
+      },
+    ));
+
+  test("a shared dependency is the application's copy", () =>
+    check(async (assert) => assert.equal(require('outer'), require('reader')), {
+      files: outer,
+      packages: { outer: { share: ['reader'] } },
+    }));
+
+  test('a package is confined when an unlisted one loads a nested copy of it', () =>
+    check(
+      async (assert) => assert.throws(() => require('outer').read('private/marker.txt'), { code: 'EACCES' }),
+      {
+        files: {
+          ...library('outer', `module.exports = require('reader');`),
+          ...library('outer/node_modules/reader', READER),
+        },
+        packages: { reader: {} },
+      },
+    ));
+
+  test("a package's patches of a core module stay its own, and the application's reach it", () =>
+    check(
+      async (assert) => {
+        const fs = require('node:fs');
+        const { stat } = fs;
+        const patcher = require('patcher');
+        assert.equal(fs.stat, stat);
+        fs.readFileSync = () => 'patched later';
+        assert.equal(patcher.fs.readFileSync('public/a.txt'), 'patched later');
+        assert.ok(fs.createReadStream('public/a.txt') instanceof patcher.fs.ReadStream);
+        assert.deepEqual(
+          [patcher.fs.readFile.name, patcher.fs.readFile.length],
+          ['readFile', fs.readFile.length],
+        );
+        assert.throws(() => patcher.fs.statSync({}), { code: 'ERR_INVALID_ARG_TYPE' });
+      },
+      {
+        files: library('patcher', `exports.fs = require('fs'); exports.fs.stat = null;`),
+        packages: { patcher: PUBLIC },
+      },
+    ));
+
+  test('variables that a package writes reach the application, and it lists only its own', () =>
+    check(
+      async (assert) => {
+        const env = require('setter');
+        assert.equal(process.env.WRITTEN, '1');
+        assert.deepEqual({ ...env }, { APP_NAME: 'x', WRITTEN: '1' });
+      },
+      {
+        files: library(
+          'setter',
+          'const process = require("process"); process.env.WRITTEN = 1; module.exports = process.env;',
+        ),
+        packages: { setter: { env: ['APP_*'] } },
+        env: { APP_NAME: 'x', SECRET: 'y', NODE_ENV: undefined },
+      },
+    ));
+
+  test('an ES module is confined with all that it imports', () =>
+    check(
+      async (assert) => {
+        const modern = await import('modern');
+        for (const name of ['default', 'named', 'dynamic', 'required', 'viaCommonJs']) {
+          assert.equal(await modern[name]('public/a.txt'), 'public');
+          await assert.rejects(async () => modern[name]('private/marker.txt'), { code: 'EACCES' }, name);
+        }
+        assert.equal(modern.secret(), undefined);
+        assert.throws(modern.evaluate, { code: 'EACCES' });
+        assert.equal(modern.url, `file://${process.cwd()}/node_modules/modern/index.js`);
+        assert.equal((await import('reader')).read('private/marker.txt'), 'secret');
+      },
+      { files: modern, packages: { modern: PUBLIC }, env: { SECRET: 'x' } },
+    ));
+
+  test('an application of ES modules imports confined packages by name', () =>
+    run(
+      project({
+        ...modern,
+        'parapet.config.json': { packages: { modern: PUBLIC, reader: PUBLIC } },
+        'app.mjs': `import assert from 'node:assert'; import { named } from 'modern'; import { read } from 'reader';
+          for (const use of [named, read]) assert.throws(() => use('private/marker.txt'), { code: 'EACCES' });`,
+      }),
+      { script: 'app.mjs' },
+    ));
+
+  test('require() of an ES module is confined, or else a clear error', async () => {
+    const { printed } = await check(
+      async () => {
+        const outcome = (name) => {
+          try {
+            const modern = require(name);
+            return (
+              modern.__esModule && modern.default('public/a.txt') && modern.default('private/marker.txt')
+            );
+          } catch (error) {
+            return error.code;
+          }
+        };
+        console.log(JSON.stringify({ codes: ['modern', 'outer'].map(outcome) }));
+      },
+      {
+        files: { ...modern, ...library('outer', `module.exports = require('modern');`) },
+        packages: { modern: PUBLIC, outer: PUBLIC },
+      },
+    );
+    const code = MAJOR === 20 ? 'ERR_PARAPET_UNCONFINABLE' : 'EACCES';
+    assert.deepEqual(printed[0].codes, [code, code]);
+  });
+
+  test('confinement holds in Workers and forked children', async () => {
+    const { denied } = await check(
+      async (assert) => {
+        const { once } = require('node:events');
+        const worker = new (require('node:worker_threads').Worker)('./task.js');
+        assert.deepEqual(await once(worker, 'message'), [['EACCES', 'EACCES']]);
+        assert.deepEqual((await once(require('node:child_process').fork('task.js'), 'message'))[0], [
+          'EACCES',
+          'EACCES',
+        ]);
+      },
+      {
+        files: {
+          ...modern,
+          'task.js': `const code = (read) => { try { return read('private/marker.txt'); } catch (error) { return error.code; } };
+            import('modern').then(({ named }) => {
+              const codes = [named, require('reader').read].map(code);
+              process.send ? process.send(codes, () => process.disconnect()) : require('worker_threads').parentPort.postMessage(codes);
+            });`,
+        },
+        packages: { modern: PUBLIC, reader: PUBLIC },
+      },
+    );
+    assert.equal(denied.length, 4);
+  });
+
+  test('confinement holds without the native addon', async () => {
+    const folder = project({ ...outer, 'parapet.config.json': { packages: { outer: {} } } });
+    const code = `require('assert').throws(() => require('outer').read('private/marker.txt'), { code: 'EACCES' })`;
+    const result = await start(['--no-addons', '--require', REGISTER, '-e', code], { cwd: folder }).exited;
+    assert.equal(result.code, 0, result.stderr);
+  });
+
+  test('report mode logs and refuses nothing', async () => {
+    const { denied } = await check(
+      async (assert) => assert.equal(require('outer').read('private/marker.txt'), 'secret'),
+      {
+        files: outer,
+        packages: { outer: {} },
+        env: { PARAPET_MODE: 'report' },
+      },
+    );
+    assert.deepEqual(
+      denied.map(({ action, grant }) => [action, grant.value]),
+      [['reported', './private/marker.txt']],
+    );
+  });
+
+  test('a mistake under "packages" stops the start', async () => {
+    const cases = [
+      [{ raeder: {} }, /ERR_PARAPET_CONFIG: "raeder" is listed .* not installed/],
+      [{ reader: { net: ['https://example.com'] } }, /Write it like "api\.example\.com:443"/],
+      [{ reader: { fs: { raed: [] } } }, /Did you mean "read"/],
+      [{ reader: { rules: './none.js' } }, /ERR_PARAPET_POLICY: cannot load .*none\.js/],
+    ];
+    for (const [packages, message] of cases) {
+      const folder = project({ ...outer, 'parapet.config.json': { packages } });
+      const { code, stderr } = await start(['--require', REGISTER, '-e', '0'], { cwd: folder }).exited;
+      assert.equal(code, 2);
+      assert.match(stderr, message);
+    }
+  });
+
+  test('without "packages", nothing of the policy is loaded', () =>
+    check(async (assert) =>
+      assert.deepEqual(
+        Object.keys(require.cache).filter((file) => file.includes('/dist/policy/')),
+        [],
+      ),
+    ));
+
+  test('every export of every core module is classified', async () => {
+    const code = `const { unclassified } = require(${JSON.stringify(path.join(ROOT, 'dist/policy/core/view.js'))});
+      const { builtinModules, isBuiltin } = require('module');
+      const ids = [...builtinModules, 'node:test', 'node:test/reporters', 'node:sea', 'node:sqlite'].filter(isBuiltin);
+      const names = ids.map((id) => id.replace('node:', '')).flatMap((id) => unclassified(id).map((key) => id + '.' + key));
+      console.log(JSON.stringify({ names }));`;
+    assert.deepEqual((await run(project({ 'app.js': code }), { plain: true })).printed, [{ names: [] }]);
+  });
+
+  test('an export that is not classified is refused until it is granted', () =>
+    check(
+      async (assert) => {
+        Object.assign(require('node:os'), { novel: () => 1, granted: () => 2 });
+        assert.throws(() => require('user').novel(), /Add "os.novel" to packages.user.core/);
+        assert.equal(require('user').granted(), 2);
+      },
+      {
+        files: library('user', `module.exports = require('os');`),
+        packages: { user: { core: ['os.granted'] } },
+      },
+    ));
+});
