@@ -70,7 +70,9 @@ export class Passage {
     const kind = kindOf(value);
     if (kind.sort === 'opaque') return undefined;
     if (kind.names.includes('ServerResponse')) {
-      if (http.watchResponse(value, kind) && !isFull) return undefined;
+      // Frameworks assign `res.req`, and Node must not find a proxy there, so both are wrapped or neither.
+      const isPaired = this.#handlers.has(Reflect.get(value, 'req'));
+      if (http.watchResponse(value, kind) && !isFull && !isPaired) return undefined;
     } else if (!isFull && kind.names.includes('IncomingMessage') && http.isSettled(value, kind)) {
       const pins = this === inward ? http.examine(value, kind) : undefined;
       return pins && Object.assign(this.#keep(value), { pins });
