@@ -3,6 +3,7 @@
 import type { Settings } from '../config/settings.js';
 import { TimeoutError } from '../errors.js';
 import { scopes } from '../incidents/scope.js';
+import { timedOut } from './timed-out.js';
 
 /** Compiled addons look this up, so what it holds must never change. A new shape needs a new key. */
 const HOOK: unique symbol = Symbol.for('parapet.addon-tasks.v1');
@@ -25,7 +26,6 @@ export function install({ mode, taskTimeout }: Settings): void {
         if (mode === 'report' && isOwn) {
           return new TimeoutError(`${subject} ran past its limit of ${limit} ms`, { limit, elapsed });
         }
-        const { timedOut } = require('./timed-out.js') as typeof import('./timed-out.js');
         const error = timedOut({ kind: 'task', subject, limit, elapsed, scope, origin });
         return mode === 'report' ? undefined : error;
       },

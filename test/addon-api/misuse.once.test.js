@@ -1,8 +1,10 @@
 // Misuse must not compile. Each form's cases share one run of the compiler, and #line tells them apart.
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
 const { test } = require('node:test');
-const { scratch, start } = require('../support/process.js');
-const { FLAGS } = require('./build.js');
+const { ROOT, scratch, start } = require('../support/process.js');
+const { FLAGS, succeed } = require('./build.js');
 
 const END = '.onFail([](Local<Value>) {});';
 const task = (fields) => `(void)Start(env, Task{.name = "t", ${fields}});`;
@@ -120,3 +122,11 @@ for (const [name, form] of Object.entries(FORMS)) {
     }
   });
 }
+
+test('the C++ in the manual compiles', async () => {
+  const manual = fs.readFileSync(path.join(ROOT, 'docs/addon-api.md'), 'utf8');
+  const blocks = [...manual.matchAll(/^```cpp\n(.*?)^```/gms)].map(([, code]) => code);
+  assert.equal(blocks.length, 3);
+  const cwd = scratch({ 'manual.cc': blocks.join('') });
+  await succeed('g++', [...FLAGS, '-fno-exceptions', '-fsyntax-only', 'manual.cc'], { cwd });
+});

@@ -13,7 +13,7 @@ enum class ErrorClass { kError, kTypeError, kRangeError };
 
 struct Fault {
   ErrorClass error_class;
-  const char* code;  // null for none
+  std::string code;  // empty for none
   std::string message;
 };
 

@@ -33,8 +33,8 @@ struct DeleteFailure {
 // Becomes an exception when a binding returns it.
 class [[nodiscard("return the error")]] Error {
  public:
-  explicit Error(std::string message, const char* code = nullptr)
-      : Error(detail::Fault{detail::ErrorClass::kError, code, std::move(message)}) {}
+  explicit Error(std::string message, std::string code = {})
+      : Error(detail::Fault{detail::ErrorClass::kError, std::move(code), std::move(message)}) {}
   explicit Error(detail::Fault fault) : Error(detail::Failure{std::move(fault)}) {}
   explicit Error(detail::Failure failure) : failure_(new detail::Failure(std::move(failure))) {}
 
@@ -48,12 +48,12 @@ class [[nodiscard("return the error")]] Error {
   std::unique_ptr<detail::Failure, detail::DeleteFailure> failure_;
 };
 
-inline Error TypeError(std::string message, const char* code = nullptr) {
-  return Error(detail::Fault{detail::ErrorClass::kTypeError, code, std::move(message)});
+inline Error TypeError(std::string message, std::string code = {}) {
+  return Error(detail::Fault{detail::ErrorClass::kTypeError, std::move(code), std::move(message)});
 }
 
-inline Error RangeError(std::string message, const char* code = nullptr) {
-  return Error(detail::Fault{detail::ErrorClass::kRangeError, code, std::move(message)});
+inline Error RangeError(std::string message, std::string code = {}) {
+  return Error(detail::Fault{detail::ErrorClass::kRangeError, std::move(code), std::move(message)});
 }
 
 // There is no unchecked way to the value: it comes out through PARAPET_TRY or ValueOr.

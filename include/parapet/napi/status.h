@@ -41,8 +41,8 @@ PARAPET_COLD napi_value ToException(napi_env env, const Error& error) {
   if (create(env, nullptr, message, &exception) != napi_ok) return nullptr;
   // Defined and not assigned, so that no setter on a prototype runs.
   napi_property_descriptor code = DataProperty("code");
-  if (fault.code != nullptr &&
-      napi_create_string_utf8(env, fault.code, NAPI_AUTO_LENGTH, &code.value) == napi_ok) {
+  if (!fault.code.empty() &&
+      napi_create_string_utf8(env, fault.code.data(), fault.code.size(), &code.value) == napi_ok) {
     napi_define_properties(env, exception, 1, &code);
   }
   return exception;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "../detail/integers.h"
+#include "compat.h"
 
 namespace safeV8::detail {
 
@@ -85,9 +86,7 @@ template <>
 struct Convert<double> {
   static const char* Expected() { return "a number"; }
   static Verdict Read(v8::Isolate*, v8::Local<v8::Value> value, double& out) {
-    if (!value->IsNumber()) return Verdict::kWrongType;
-    out = value.As<v8::Number>()->Value();
-    return Verdict::kOk;
+    return ReadNumber(value, out) ? Verdict::kOk : Verdict::kWrongType;
   }
 };
 
@@ -95,7 +94,7 @@ template <Integer T>
 struct Convert<T> {
   static std::string Expected() { return ExpectedInteger<T>(); }
   PARAPET_INLINE static Verdict Read(v8::Isolate*, v8::Local<v8::Value> value, T& out) {
-    if (value->IsNumber()) return ToInteger(value.As<v8::Number>()->Value(), out);
+    if (double number; ReadNumber(value, number)) return ToInteger(number, out);
     if (!kIsWide<T> || !value->IsBigInt()) return Verdict::kWrongType;
     bool lossless = false;
     const auto bigint = value.As<v8::BigInt>();
@@ -110,15 +109,7 @@ struct Convert<std::string> {
   static const char* Expected() { return "a string"; }
   static Verdict Read(v8::Isolate* isolate, v8::Local<v8::Value> value, std::string& out) {
     if (!value->IsString()) return Verdict::kWrongType;
-    const auto text = value.As<v8::String>();
-#if V8_MAJOR_VERSION * 100 + V8_MINOR_VERSION >= 1306
-    out.resize(text->Utf8LengthV2(isolate));
-    text->WriteUtf8V2(isolate, out.data(), out.size(), v8::String::WriteFlags::kReplaceInvalidUtf8);
-#else
-    out.resize(text->Utf8Length(isolate));
-    text->WriteUtf8(isolate, out.data(), static_cast<int>(out.size()), nullptr,
-                    v8::String::NO_NULL_TERMINATION | v8::String::REPLACE_INVALID_UTF8);
-#endif
+    ReadUtf8(isolate, value.As<v8::String>(), out);
     return Verdict::kOk;
   }
 };

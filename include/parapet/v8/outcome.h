@@ -52,7 +52,7 @@ PARAPET_COLD v8::Local<v8::Value> NewError(v8::Isolate* isolate, const Fault& fa
       : fault.error_class == ErrorClass::kRangeError ? v8::Exception::RangeError(message)
                                                      : v8::Exception::Error(message);
   v8::Local<v8::String> code;
-  if (fault.code != nullptr && !error.IsEmpty() && error->IsObject() &&
+  if (!fault.code.empty() && !error.IsEmpty() && error->IsObject() &&
       NewString(isolate, fault.code).ToLocal(&code)) {
     const auto key = v8::String::NewFromUtf8Literal(isolate, "code");
     if (error.As<v8::Object>()->CreateDataProperty(isolate->GetCurrentContext(), key, code).IsNothing()) {
@@ -71,16 +71,16 @@ PARAPET_INLINE Outcome Fail(v8::Isolate* isolate, const Fault& fault) {
 // What an onVal callback returns to succeed, or to fail for a reason of its own.
 inline Outcome Done() { return {}; }
 
-inline Outcome Error(v8::Isolate* isolate, std::string_view message, const char* code = nullptr) {
-  return detail::Fail(isolate, {detail::ErrorClass::kError, code, std::string(message)});
+inline Outcome Error(v8::Isolate* isolate, std::string_view message, std::string_view code = {}) {
+  return detail::Fail(isolate, {detail::ErrorClass::kError, std::string(code), std::string(message)});
 }
 
-inline Outcome TypeError(v8::Isolate* isolate, std::string_view message, const char* code = nullptr) {
-  return detail::Fail(isolate, {detail::ErrorClass::kTypeError, code, std::string(message)});
+inline Outcome TypeError(v8::Isolate* isolate, std::string_view message, std::string_view code = {}) {
+  return detail::Fail(isolate, {detail::ErrorClass::kTypeError, std::string(code), std::string(message)});
 }
 
-inline Outcome RangeError(v8::Isolate* isolate, std::string_view message, const char* code = nullptr) {
-  return detail::Fail(isolate, {detail::ErrorClass::kRangeError, code, std::string(message)});
+inline Outcome RangeError(v8::Isolate* isolate, std::string_view message, std::string_view code = {}) {
+  return detail::Fail(isolate, {detail::ErrorClass::kRangeError, std::string(code), std::string(message)});
 }
 
 }  // namespace safeV8

@@ -49,18 +49,21 @@ PARAPET_COLD v8::Local<v8::Value> Missing(v8::Isolate* isolate) {
   return NewError(isolate, NotCreated());
 }
 
-PARAPET_COLD std::string Subject(v8::Isolate* isolate, v8::Local<v8::Value> key, size_t index, size_t count) {
-  if (count > 1) return "Value " + std::to_string(index + 1) + " of " + std::to_string(count);
-  std::string name;
-  if (key.IsEmpty() || Convert<std::string>::Read(isolate, key, name) != Verdict::kOk) return "The value";
-  return PropertySubject(name);
+PARAPET_COLD std::string Subject(v8::Isolate*, size_t index, size_t count) {
+  return count == 1 ? "The value" : "Value " + std::to_string(index + 1) + " of " + std::to_string(count);
 }
 
-template <typename T>
+PARAPET_COLD std::string Subject(v8::Isolate* isolate, v8::Local<v8::Value> key) {
+  std::string name;
+  return Convert<std::string>::Read(isolate, key, name) == Verdict::kOk ? PropertySubject(name)
+                                                                        : "The property";
+}
+
+template <typename T, typename... Place>
 PARAPET_COLD v8::Local<v8::Value> Refusal(v8::Isolate* isolate, Verdict verdict, v8::Local<v8::Value> value,
-                                          v8::Local<v8::Value> key, size_t index, size_t count) {
-  const std::string subject = Subject(isolate, key, index, count);
-  return NewError(isolate, Mismatch(verdict, subject, Convert<T>::Expected(), Describe(value)));
+                                          Place... place) {
+  return NewError(isolate,
+                  Mismatch(verdict, Subject(isolate, place...), Convert<T>::Expected(), Describe(value)));
 }
 
 }  // namespace detail
@@ -69,6 +72,7 @@ PARAPET_COLD v8::Local<v8::Value> Refusal(v8::Isolate* isolate, Verdict verdict,
 template <size_t N>
 class [[nodiscard("continue the chain with onVal")]] Step {
  public:
+  // `key` is the property that the value came from, if any.
   Step(v8::Isolate* isolate, std::array<v8::Local<v8::Value>, N> values, Outcome before = {},
        v8::Local<v8::Value> key = {})
       : isolate_(isolate), values_(values), before_(before), key_(key) {}
@@ -108,14 +112,15 @@ class [[nodiscard("continue the chain with onVal")]] Step {
   PARAPET_INLINE Outcome Check(F& callback, detail::Types<P, Rest...>, Checked&... checked) const {
     using T = std::remove_cvref_t<P>;
     constexpr size_t kIndex = sizeof...(Checked);
-    const v8::Local<v8::Value> value = values_[kIndex];
+    v8::Local<v8::Value> value = values_[kIndex];
     if (value.IsEmpty()) [[unlikely]] {
       return Outcome(detail::Missing(isolate_));
     }
     T converted{};
     const detail::Verdict verdict = detail::Convert<T>::Read(isolate_, value, converted);
     if (verdict != detail::Verdict::kOk) [[unlikely]] {
-      return Outcome(detail::Refusal<T>(isolate_, verdict, value, key_, kIndex, N));
+      if (key_.IsEmpty()) return Outcome(detail::Refusal<T>(isolate_, verdict, value, kIndex, N));
+      return Outcome(detail::Refusal<T>(isolate_, verdict, value, key_));
     }
     return Check(callback, detail::Types<Rest...>{}, checked..., converted);
   }
@@ -123,7 +128,7 @@ class [[nodiscard("continue the chain with onVal")]] Step {
   v8::Isolate* isolate_;
   std::array<v8::Local<v8::Value>, N> values_;
   Outcome before_;
-  v8::Local<v8::Value> key_;  // the property that the value came from, if any
+  v8::Local<v8::Value> key_;
 };
 
 // Takes Local and MaybeLocal handles. An empty one is a failure.
