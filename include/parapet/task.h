@@ -39,7 +39,7 @@ struct Task {
   // The subject of the error's message.
   std::string name;
   // The task's own limit. Where Parapet is loaded, a lower taskTimeout wins.
-  std::optional<Milliseconds> limit{};
+  std::optional<Milliseconds> limit = std::nullopt;
   Input input;
   // (const Input&, const Token&) -> T or Result<T>. Runs on the pool.
   Work work;

@@ -19,10 +19,8 @@ inline constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 template <Integer T>
 inline constexpr bool kIsWide = sizeof(T) == sizeof(int64_t);
 
-// The parentheses keep the min and max macros of <windows.h> out.
 template <Integer T>
-inline constexpr int64_t kLargest =
-    kIsWide<T> ? kMaxSafeInteger : static_cast<int64_t>((std::numeric_limits<T>::max)());
+inline constexpr int64_t kLargest = (int64_t{1} << (kIsWide<T> ? 53 : std::numeric_limits<T>::digits)) - 1;
 
 template <Integer T>
 inline constexpr int64_t kSmallest = std::is_unsigned_v<T> ? 0

@@ -56,7 +56,7 @@ template <typename R, typename C, typename... P, bool kNoexcept>
 struct Signature<R (C::*)(P...) const noexcept(kNoexcept)> : Signature<R (C::*)(P...)> {};
 
 template <typename F>
-using ParametersOf = typename Signature<std::decay_t<F>>::Parameters;
+using ParametersOf = Signature<std::decay_t<F>>::Parameters;
 
 // Its address names a C++ type. Hidden, or the loader would merge the tags of two addons whose
 // classes share a name; writable, or the linker could merge the tags of two classes.

@@ -80,7 +80,7 @@ struct Wanted {
 
 template <typename T>
 struct Wanted<This<T>> {
-  using Type = typename This<T>::Held;
+  using Type = This<T>::Held;
 };
 
 template <size_t kIndex, typename F, typename P, typename... Rest, typename... Ready>
@@ -90,7 +90,7 @@ PARAPET_INLINE napi_value Dispatch(Frame frame, F& function, Types<P, Rest...>, 
     Env env(frame.env);
     return Dispatch<kIndex>(frame, function, Types<Rest...>{}, ready..., env);
   } else {
-    using T = typename Wanted<Parameter>::Type;
+    using T = Wanted<Parameter>::Type;
     napi_value value = kIsThis<Parameter> ? frame.receiver : frame.arguments[kIndex];
     std::optional<T> read;
     const Verdict verdict = Reader<T>::Read(frame.env, value, read);

@@ -3,7 +3,6 @@
 
 #include <node_api.h>
 
-#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +10,7 @@
 #include <utility>
 
 #include "../detail/fault.h"
+#include "../detail/guard.h"
 
 namespace parapet {
 
@@ -117,25 +117,12 @@ struct Unwrapped<Result<T>> {
 
 // What a callback gives, whether it returns `T` or `Result<T>`.
 template <typename F, typename... A>
-using ValueOf = typename Unwrapped<std::remove_cvref_t<std::invoke_result_t<F, A...>>>::Type;
+using ValueOf = Unwrapped<std::remove_cvref_t<std::invoke_result_t<F, A...>>>::Type;
 
-// Runs a user's callback. A C++ exception must not unwind through Node.
 template <typename F, typename... A>
 PARAPET_INLINE Result<ValueOf<F&, A...>> Attempt(F&& callback, A&&... arguments) {
-#if defined(__cpp_exceptions)
-  try {
-#endif
-    if constexpr (std::is_void_v<std::invoke_result_t<F&, A...>>) {
-      callback(std::forward<A>(arguments)...);
-      return {};
-    } else {
-      return callback(std::forward<A>(arguments)...);
-    }
-#if defined(__cpp_exceptions)
-  } catch (const std::exception& error) {
-    return Error(error.what());
-  }
-#endif
+  const auto fail = [](const char* message) { return Error(message); };
+  return Guard<Result<ValueOf<F&, A...>>>(fail, callback, std::forward<A>(arguments)...);
 }
 
 }  // namespace detail

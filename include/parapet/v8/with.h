@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
-#include <exception>
 #include <utility>
 
+#include "../detail/guard.h"
 #include "convert.h"
 #include "outcome.h"
 
@@ -14,24 +14,12 @@ namespace detail {
 
 // Runs a user's callback, which returns nothing or an inner chain.
 template <typename F, typename... A>
-PARAPET_INLINE Outcome Run([[maybe_unused]] v8::Isolate* isolate, F& callback, A&&... arguments) {
+PARAPET_INLINE Outcome Run(v8::Isolate* isolate, F& callback, A&&... arguments) {
   using Returned = std::invoke_result_t<F&, A...>;
   static_assert(std::is_void_v<Returned> || std::is_convertible_v<Returned, Outcome>,
                 "The callback of onVal returns nothing, or a safeV8::Outcome such as an inner chain.");
-#if defined(__cpp_exceptions)
-  try {
-#endif
-    if constexpr (std::is_void_v<Returned>) {
-      callback(std::forward<A>(arguments)...);
-      return {};
-    } else {
-      return callback(std::forward<A>(arguments)...);
-    }
-#if defined(__cpp_exceptions)
-  } catch (const std::exception& error) {
-    return Error(isolate, error.what());
-  }
-#endif
+  const auto fail = [isolate](const char* message) { return Error(isolate, message); };
+  return Guard<Outcome>(fail, callback, std::forward<A>(arguments)...);
 }
 
 template <typename T>
