@@ -1,0 +1,79 @@
+// An encrypted key or PKCS#12 file states in its own bytes how much work it takes to open.
+
+import { calls } from '../helper/index.js';
+import { fitsCallback } from '../placement.js';
+import type { Unchecked } from '../wrap.js';
+
+const INTEGER = 0x02;
+const OCTET_STRING = 0x04;
+const SEQUENCE = 0x30;
+const CONSTRUCTED = 0x20;
+/** Milliseconds for one round of the slowest derivation, with all its blocks. */
+const PER_ROUND = 0.003;
+const DEEPEST = 8;
+const UNKNOWN = Number.POSITIVE_INFINITY;
+
+function numberIn(bytes: Uint8Array): number {
+  return bytes.subarray(0, 64).reduce((value, byte) => value * 256 + byte, 0);
+}
+
+/**
+ * Every scheme puts a salt before its count of rounds, or before the three factors of scrypt. This adds up all
+ * such places, in any structure. Ciphertext that happens to look like one can only raise the estimate.
+ */
+function roundsIn(der: Uint8Array, depth = 0): number {
+  let total = 0;
+  let factors: number[] | undefined;
+  const close = (): void => {
+    total +=
+      factors !== undefined && factors.length > 2 ? factors.reduce((a, b) => a * b) : (factors?.[0] ?? 0);
+    factors = undefined;
+  };
+  for (let at = 0; at + 1 < der.length; ) {
+    const [tag = 0, first = 0] = der.subarray(at, at + 2);
+    const start = at + 2 + (first > 0x7f ? first & 0x7f : 0);
+    const end = start + (first > 0x7f ? numberIn(der.subarray(at + 2, start)) : first);
+    // BER can cut a string into pieces or spell a tag in several bytes, and so hide what is inside.
+    const isObscure = tag === (OCTET_STRING | CONSTRUCTED) || (tag & 0x1f) === 0x1f || end > der.length;
+    if (isObscure) return depth === 0 ? UNKNOWN : total;
+    const content = der.subarray(start, end);
+    if (tag === INTEGER) factors?.push(numberIn(content));
+    else close();
+    if (tag === OCTET_STRING) {
+      if (content[0] === SEQUENCE && depth < DEEPEST) total += roundsIn(content, depth + 1);
+      factors = [];
+    }
+    at = tag & CONSTRUCTED ? start : end;
+  }
+  close();
+  return total;
+}
+
+function bytesOf(data: Unchecked, encoding?: BufferEncoding): Buffer {
+  if (typeof data === 'string')
+    return Buffer.from(data, Buffer.isEncoding(encoding ?? '') ? encoding : 'utf8');
+  if (ArrayBuffer.isView(data)) return Buffer.from(data.buffer, data.byteOffset, data.byteLength);
+  return typeof data?.byteLength === 'number' && data.slice ? Buffer.from(data) : Buffer.alloc(0);
+}
+
+export function derCost(data: unknown, encoding?: BufferEncoding): number {
+  return roundsIn(bytesOf(data, encoding)) * PER_ROUND;
+}
+
+/** The older PEM encryption, which has a Proc-Type header, always takes one round. */
+export function pemCost(data: unknown, encoding?: BufferEncoding): number {
+  let cost = 0;
+  for (const block of bytesOf(data, encoding).toString('latin1').split('-----BEGIN ').slice(1)) {
+    const [label = '', body = ''] = block.split('-----', 2);
+    if (label.includes('PRIVATE KEY') && !body.includes('Proc-Type:')) cost += derCost(body, 'base64');
+  }
+  return cost;
+}
+
+/** Runs `call`, which opens the key that `options` holds, once that is known to end in time. */
+export function withKey<T>(name: string, options: Unchecked, call: () => T): T {
+  const { key, format, type, passphrase, encoding } = options;
+  if (fitsCallback((format === 'der' ? derCost : pemCost)(key, encoding))) return call();
+  const args = [{ key, format, type, passphrase, encoding }];
+  return calls().afterRehearsal(`crypto.${name}`, { module: 'crypto', name: 'createPrivateKey', args }, call);
+}

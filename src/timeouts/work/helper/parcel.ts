@@ -1,0 +1,92 @@
+// Values as they travel to and from a helper. Bytes go beside the rest, so that large ones need no copy.
+import type { KeyObject } from 'node:crypto';
+import { types } from 'node:util';
+import { deserialize, serialize } from 'node:v8';
+import type { Unchecked } from '../wrap.js';
+
+/** The first part describes the value, and refers to the others by position. */
+export type Parcel = Uint8Array[];
+
+type Tagged = [tag: string, ...fields: Unchecked[]];
+
+const MOST_VALUES = 1000;
+
+/** What Node would see by reading properties: inherited ones and getters count, a class's methods do not. */
+function propertiesOf(value: Unchecked): [string, unknown][] {
+  const names = new Set(Object.getOwnPropertyNames(value));
+  for (let level = Object.getPrototypeOf(value); level && Object.getPrototypeOf(level); ) {
+    for (const name of Object.getOwnPropertyNames(level))
+      if (typeof value[name] !== 'function') names.add(name);
+    level = Object.getPrototypeOf(level);
+  }
+  return [...names].map((name) => [name, value[name]]);
+}
+
+function exportKey(key: KeyObject): Buffer {
+  return key.type === 'secret' ? key.export() : key.export({ format: 'der', type: keyFormat(key.type) });
+}
+
+function keyFormat(type: string): 'pkcs8' | 'spki' {
+  return type === 'private' ? 'pkcs8' : 'spki';
+}
+
+function importKey(type: string, key: Buffer): KeyObject {
+  const crypto = require('node:crypto') as typeof import('node:crypto');
+  if (type === 'secret') return crypto.createSecretKey(key);
+  const create: Unchecked = type === 'private' ? crypto.createPrivateKey : crypto.createPublicKey;
+  return create({ key, format: 'der', type: keyFormat(type) });
+}
+
+/** Throws for what cannot travel, such as a function or a cycle. The parcel shares the memory of buffers. */
+export function pack(root: unknown): Parcel {
+  const parts: Uint8Array[] = [];
+  let count = 0;
+  const tag = (value: Unchecked): Tagged => {
+    if (++count > MOST_VALUES) throw new RangeError('Too many values');
+    if (typeof value !== 'object' || value === null) return ['plain', value];
+    if (types.isAnyArrayBuffer(value)) return ['ArrayBuffer', parts.push(new Uint8Array(value))];
+    if (ArrayBuffer.isView(value)) {
+      const kind = Buffer.isBuffer(value) ? 'Buffer' : (value as Uint8Array)[Symbol.toStringTag];
+      return [kind, parts.push(new Uint8Array(value.buffer, value.byteOffset, value.byteLength))];
+    }
+    if (Array.isArray(value)) return ['array', Array.from(value, tag)];
+    if (types.isKeyObject(value)) return ['key', value.type, tag(exportKey(value))];
+    if (value instanceof Error) {
+      const kind = value instanceof DOMException ? 'DOMException' : 'error';
+      return [
+        kind,
+        value.name,
+        value.message,
+        tag({ ...value }),
+        tag('cause' in value ? { cause: value.cause } : {}),
+      ];
+    }
+    return ['object', propertiesOf(value).map(([name, field]) => [name, tag(field)])];
+  };
+  const description = serialize(tag(root));
+  return [description, ...parts];
+}
+
+/** Each part must fill an ArrayBuffer of its own, as those do that came over the wire. */
+export function unpack(parcel: Parcel): Unchecked {
+  const globals: Unchecked = globalThis;
+  const revive = ([tag, first, second, third, fourth]: Tagged): Unchecked => {
+    switch (tag) {
+      case 'plain':
+        return first;
+      case 'array':
+        return first.map(revive);
+      case 'object':
+        return Object.fromEntries(first.map(([name, field]: [string, Tagged]) => [name, revive(field)]));
+      case 'key':
+        return importKey(first, revive(second));
+      case 'DOMException':
+        return new DOMException(second, { name: first, ...revive(fourth) });
+      case 'error':
+        return Object.assign(new (globals[first] ?? Error)(second, revive(fourth)), revive(third));
+    }
+    const { buffer } = parcel[first] as Uint8Array;
+    return tag === 'ArrayBuffer' ? buffer : tag === 'Buffer' ? Buffer.from(buffer) : new globals[tag](buffer);
+  };
+  return revive(deserialize(parcel[0] as Uint8Array));
+}
