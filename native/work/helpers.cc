@@ -56,7 +56,8 @@ int Launch(char** argv, char** environment, int channel, pid_t& pid) {
 void Start(const Arguments& args) {
   Bind<2>(args, [&](std::string argv, std::string environment) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return args.GetReturnValue().Set(errno);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+      return args.GetReturnValue().Set(errno);
     pid_t pid = 0;
     const int error = Launch(Unpack(argv).data(), Unpack(environment).data(), ends[1], pid);
     close(ends[1]);
@@ -97,7 +98,8 @@ void EndAll(void* /*unused*/) {
   killed.clear();
 }
 
-// transfer(fd, bytes, sending, milliseconds) moves what it can, and gives the count, or -1 once the peer is gone.
+// transfer(fd, bytes, sending, milliseconds) moves what it can, and gives the count, or -1 once the peer is
+// gone.
 void Transfer(const Arguments& args) {
   Bind<4>(args, [&](int32_t fd, v8::Local<v8::Uint8Array> view, bool sending, int32_t milliseconds) {
     pollfd wait{fd, static_cast<short>(sending ? POLLOUT : POLLIN), 0};

@@ -64,6 +64,12 @@ std::vector<Process> ListProcesses() {
   return processes;
 }
 
+double TimeWaitedForCore(pid_t thread) {
+  size_t position = 0;
+  const std::string line = ReadProc("self/task/" + std::to_string(thread) + "/schedstat");
+  return static_cast<double>(NumberAfter(line, " ", position)) / 1e6;
+}
+
 // Each one is stopped first, so that it can neither start a child unseen nor reap one and free its id.
 void KillTree(pid_t root) {
   std::vector<pid_t> tree{root};

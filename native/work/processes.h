@@ -24,6 +24,9 @@ Process DescribeProcess(pid_t id);
 
 std::vector<Process> ListProcesses();
 
+// The milliseconds for which `thread` has been ready to run and without a core.
+double TimeWaitedForCore(pid_t thread);
+
 // Kills `root` and its descendants.
 void KillTree(pid_t root);
 

@@ -43,9 +43,10 @@ bool IsLate() {
   v8::Local<v8::Value> answer;
   // No answer means that the stack is full or the Worker is terminating.
   const v8::TryCatch ignore(call->isolate);
-  call->late = call->is_late->Call(call->isolate->GetCurrentContext(), call->is_late, 0, nullptr).ToLocal(&answer)
-                   ? answer->IsTrue()
-                   : ignore.HasTerminated();
+  call->late =
+      call->is_late->Call(call->isolate->GetCurrentContext(), call->is_late, 0, nullptr).ToLocal(&answer)
+          ? answer->IsTrue()
+          : ignore.HasTerminated();
   return call->late;
 }
 
@@ -85,7 +86,8 @@ void AddonFile(const Arguments& args) {
   Dl_info info{};
   if (dladdr(reinterpret_cast<void*>(&OnOpen), &info) == 0) return;
   v8::Local<v8::String> name;
-  if (v8::String::NewFromUtf8(args.GetIsolate(), info.dli_fname).ToLocal(&name)) args.GetReturnValue().Set(name);
+  if (v8::String::NewFromUtf8(args.GetIsolate(), info.dli_fname).ToLocal(&name))
+    args.GetReturnValue().Set(name);
 }
 
 const Section kSection("sqlite", [](v8::Isolate*, const Exports& exports) {
@@ -95,8 +97,8 @@ const Section kSection("sqlite", [](v8::Isolate*, const Exports& exports) {
 
 }  // namespace
 
-extern "C" __attribute__((visibility("default"))) int sqlite3_extension_init(void* /*connection*/, char** /*error*/,
-                                                                             Table api) {
+extern "C" __attribute__((visibility("default"))) int sqlite3_extension_init(void* /*connection*/,
+                                                                             char** /*error*/, Table api) {
   static std::once_flag once;
   std::call_once(once, [api] {
     reinterpret_cast<int (*)(decltype(&OnOpen))>(api[kAutoExtension])(OnOpen);

@@ -24,7 +24,8 @@ using Clock = std::chrono::steady_clock;
 using Milliseconds = std::chrono::duration<double, std::milli>;
 constexpr Milliseconds kTick{10};
 
-// Only the thread that started a child can tell it from the children of other threads, so it is asked by signal.
+// Only the thread that started a child can tell it from the children of other threads, so it is asked by
+// signal.
 enum class Answer { kPending, kMine, kNotMine };
 struct Question {
   std::atomic<pid_t> child{0};
@@ -80,11 +81,14 @@ class Warden {
  private:
   // The caller cannot return to its event loop before this ends, so any epoll wait of its is the call's own.
   void Watch() {
-    // A tick that comes far too late has been frozen, and does not count in full.
+    // A tick that comes far too late has been frozen, and does not count in full. Nor does the time in which
+    // the caller lacked a core, which the callback's own clock leaves out.
     for (auto before = Clock::now(); left_.count() > 0;) {
       if (!Sleep(std::min(left_, kTick))) return;
       const auto now = Clock::now();
       left_ -= std::min<Milliseconds>(now - std::exchange(before, now), 2 * kTick);
+      const double waited = TimeWaitedForCore(caller_id_);
+      left_ += Milliseconds(std::max(waited - std::exchange(waited_, waited), 0.0));
     }
     expired_ = true;
     bool killed = false;
@@ -123,6 +127,7 @@ class Warden {
 
   const pthread_t caller_ = pthread_self();
   const pid_t caller_id_ = static_cast<pid_t>(syscall(SYS_gettid));
+  double waited_ = TimeWaitedForCore(caller_id_);
   pthread_t thread_{};
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -132,7 +137,8 @@ class Warden {
   bool expired_ = false;
 };
 
-// within(milliseconds, call) gives [result], or nothing if time ran out. What a call in time throws passes through.
+// within(milliseconds, call) gives [result], or nothing if time ran out. What a call in time throws passes
+// through.
 void Within(const Arguments& args) {
   Bind<2>(args, [&](double limit, v8::Local<v8::Function> call) {
     v8::Isolate* isolate = args.GetIsolate();
@@ -149,7 +155,8 @@ void Within(const Arguments& args) {
   });
 }
 
-const Section kSection("syncChild", [](v8::Isolate*, const Exports& exports) { exports.Function("within", Within); });
+const Section kSection("syncChild",
+                       [](v8::Isolate*, const Exports& exports) { exports.Function("within", Within); });
 
 }  // namespace
 }  // namespace parapet

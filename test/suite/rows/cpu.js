@@ -138,12 +138,18 @@ module.exports = [
     setup: "a = await subtle.importKey('raw-secret', Buffer.from('p'), 'Argon2id', false, ['deriveBits'])",
     since: 24,
   }),
-  row('jose-p2c', 'a.compactDecrypt(b, Buffer.alloc(32, 5))', {
-    setup: `a = require(packages('work') + '/jose');
+  // jose turns every failure of key derivation into its own error.
+  row(
+    'jose-p2c',
+    "require('node:assert').rejects(a.compactDecrypt(b, Buffer.alloc(32, 5)), /JWEDecryptionFailed/)",
+    {
+      outcome: 'swallowed',
+      setup: `a = require(packages('work') + '/jose');
       const header = { alg: 'PBES2-HS256+A128KW', enc: 'A128GCM', p2c: 9e8, p2s: 'c2l4dGVlbiBieXRlIHNsdA' };
       const parts = [JSON.stringify(header), ...[24, 12, 8, 16].map((size) => Buffer.alloc(size))];
       b = parts.map((part) => Buffer.from(part).toString('base64url')).join('.')`,
-  }),
+    },
+  ),
 
   ...forms('brotli', 'zlib.brotliCompress', 'a', TEXT),
   row('brotli-stream', 'drain(zlib.createBrotliCompress(), a)', TEXT),
