@@ -23,7 +23,8 @@ const begin = (body, options) =>
 async function finish(run) {
   await run.exited;
   assert.equal(run.code, 0, `${run.signal} ${run.stderr}`);
-  return { ...run.printed.at(-1), incidents: run.incidents };
+  // The pool's own watch also reports any thread that stays held.
+  return { ...run.printed.at(-1), incidents: run.incidents.filter(({ kind }) => kind !== 'pool-task') };
 }
 
 /** Runs one task, waits for the process to fall idle, and gives the outcome and the callbacks that ran. */
