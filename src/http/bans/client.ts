@@ -85,7 +85,8 @@ export function clientNamer(rules: BanRules): (connection: Connection) => string
   function addressOf({ headers, socket }: Connection): string {
     const remoteAddress = socket?.remoteAddress ?? (socket?.localAddress === undefined ? '' : UNKNOWN);
     if (proxyAddr === undefined || headers['x-forwarded-for'] === undefined) return remoteAddress;
-    return withoutPort(proxyAddr({ headers, socket: { remoteAddress } } as IncomingMessage, trust as Trust));
+    const address = proxyAddr({ headers, socket: { remoteAddress } } as IncomingMessage, trust as Trust);
+    return address && (withoutPort(address) || UNKNOWN);
   }
 
   return (connection) => {

@@ -1,0 +1,79 @@
+// Servers and requests that the production tests share.
+const http = require('node:http');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { packages, startScript } = require('../support/process.js');
+
+/** Lets a script in a scratch folder require the test packages. */
+const WITH_PACKAGES = { NODE_PATH: packages('production') };
+
+/** Stalls for ever on `?stall`, and for a time on `?busy=MS`, after an `await` if `?later` is given too. */
+const HANDLER = `
+  let served = 0;
+  async function handle(req, res) {
+    const query = new URLSearchParams(req.url.split('?')[1]);
+    served++;
+    if (query.has('later')) await new Promise((resolve) => setTimeout(resolve, 1));
+    const end = query.has('stall') ? Infinity : Date.now() + Number(query.get('busy'));
+    while (Date.now() < end);
+    res.end(JSON.stringify({ served, pid: process.pid, stats: require('parapet').stats() }));
+  }
+  require('parapet');
+  function listen(server) {
+    server.listen(0, '127.0.0.1', () => console.log(JSON.stringify({ port: server.address().port })));
+  }`;
+const SERVER = `${HANDLER}\nlisten(require('node:http').createServer(handle));`;
+
+/** Resolves with `run` and its `port` once it has printed one. It is stopped when the test ends. */
+async function listening(t, run) {
+  t.after(() => run.stop());
+  const { port } = await run.until(({ printed }) => printed.find((line) => line.port));
+  return Object.assign(run, { port });
+}
+
+function serve(t, config, { source = SERVER, env, ...options } = {}) {
+  return listening(t, startScript(source, { config, env: { ...WITH_PACKAGES, ...env }, ...options }));
+}
+
+/** One request on a connection of its own. `from` is the client's address on the loopback network. */
+function request({ port }, path = '/', { from, body, ...options } = {}) {
+  return new Promise((resolve, reject) => {
+    const sent = http.request({
+      host: '127.0.0.1',
+      port,
+      path,
+      localAddress: from,
+      agent: false,
+      ...options,
+    });
+    sent.on('error', reject).on('response', async (response) => {
+      const text = Buffer.concat(await response.toArray()).toString();
+      resolve({ status: response.statusCode, headers: response.headers, text });
+    });
+    sent.end(body);
+  });
+}
+
+const statusOf = async (...args) => (await request(...args)).status;
+
+/** Polls for what another process does without a sign. Resolves with the first truthy result. */
+async function eventually(check) {
+  for (const end = Date.now() + 30_000; Date.now() < end; await sleep(25)) {
+    const result = await check();
+    if (result) return result;
+  }
+  throw new Error(`Never true: ${check}`);
+}
+
+const incidentOf = (run, type) => run.until(({ incidents }) => incidents.find((line) => line.type === type));
+
+module.exports = {
+  HANDLER,
+  SERVER,
+  WITH_PACKAGES,
+  eventually,
+  incidentOf,
+  listening,
+  request,
+  serve,
+  statusOf,
+};
