@@ -1,12 +1,11 @@
 const assert = require('node:assert/strict');
 const { once } = require('node:events');
-const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
 const { describe, it } = require('node:test');
 const Redis = require('ioredis');
-const { ROOT, runScript, scratch, start } = require('../support/process.js');
-const { HANDLER, eventually, incidentOf, request, serve, statusOf } = require('./support.js');
+const { runScript, scratch, start } = require('../support/process.js');
+const { HANDLER, copyOfParapet, eventually, incidentOf, request, serve, statusOf } = require('./support.js');
 
 const STALL = '/x?stall';
 const BANS = 'parapet:v1:bans';
@@ -128,14 +127,7 @@ describe('bans through Redis', { concurrency: 3 }, () => {
   });
 
   it('say which packages are missing, and refuse to start under strict', async () => {
-    const copy = scratch();
-    for (const name of ['dist', 'prebuilds', 'package.json']) {
-      fs.cpSync(path.join(ROOT, name), path.join(copy, name), { recursive: true });
-    }
-    for (const name of Object.keys(require('../../package.json').dependencies)) {
-      fs.symlinkSync(path.join(ROOT, 'node_modules', name), path.join(copy, 'node_modules', name));
-    }
-    const nodeArgs = ['--require', path.join(copy, 'dist/register.js')];
+    const nodeArgs = ['--require', path.join(copyOfParapet(), 'dist/register.js')];
     for (const strict of [false, true]) {
       const options = { plain: true, nodeArgs, config: settings(1, { strict }), env: { NODE_PATH: '' } };
       const { code, stderr } = await runScript('', options);

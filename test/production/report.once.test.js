@@ -55,6 +55,7 @@ describe('parapet report', { concurrency: 2 }, () => {
       .on('request', (request) => events.push(request.url()))
       .on('console', (note) => events.push(note.text()));
     await page.goto(`file://${cwd}/page.html`);
+    // biome-ignore lint/performance/useDomNodeTextContent: only what is shown counts
     const visibleText = () => page.$eval('body', (body) => body.innerText);
 
     assert.deepEqual(events, [`file://${cwd}/page.html`]);

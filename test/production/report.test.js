@@ -46,6 +46,7 @@ describe('parapet report', { concurrency: 2 }, () => {
       bigEndian: Buffer.from(utf16.subarray(2)).swap16(),
       gzip: gzipSync(SAMPLE),
       kubernetes: each((text) => `2026-03-01T12:00:00.1Z stderr F ${text}`),
+      retyped: each((text) => `${text.replace(/:(\d+)(?=[,}])(?!\S*Z)/g, ':"$1"')},`),
       docker: each((text) => JSON.stringify({ log: `${text}\n`, stream: 'stderr' })),
     };
     for (const [name, log] of Object.entries(variants))

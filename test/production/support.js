@@ -1,7 +1,9 @@
 // Servers and requests that the production tests share.
+const fs = require('node:fs');
 const http = require('node:http');
+const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { packages, startScript } = require('../support/process.js');
+const { ROOT, packages, scratch, startScript } = require('../support/process.js');
 
 /** Lets a script in a scratch folder require the test packages. */
 const WITH_PACKAGES = { NODE_PATH: packages('production') };
@@ -64,12 +66,25 @@ async function eventually(check) {
   throw new Error(`Never true: ${check}`);
 }
 
+/** Another installation, which any user may read. It has none of the optional packages. */
+function copyOfParapet() {
+  const copy = scratch();
+  const needed = ['jsonc-parser', 'lru-cache'].map((name) => `node_modules/${name}`);
+  for (const name of ['dist', 'prebuilds', 'package.json', ...needed]) {
+    fs.cpSync(join(ROOT, name), join(copy, name), { recursive: true });
+  }
+  fs.unlinkSync(join(copy, 'node_modules/parapet'));
+  fs.chmodSync(copy, 0o755);
+  return copy;
+}
+
 const incidentOf = (run, type) => run.until(({ incidents }) => incidents.find((line) => line.type === type));
 
 module.exports = {
   HANDLER,
   SERVER,
   WITH_PACKAGES,
+  copyOfParapet,
   eventually,
   incidentOf,
   listening,

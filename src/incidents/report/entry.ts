@@ -34,13 +34,15 @@ function text(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
+/** Some log pipelines turn numbers into text. */
 function amount(value: unknown): number | undefined {
-  return typeof value === 'number' && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : undefined;
+  const number = typeof value === 'number' ? value : Number(text(value));
+  return number >= 0 && number <= Number.MAX_SAFE_INTEGER ? number : undefined;
 }
 
-function parse(json: string): Fields | undefined {
+function parseFrom(start: number, line: string): Fields | undefined {
   try {
-    return JSON.parse(json) as Fields;
+    return JSON.parse(line.slice(start, line.lastIndexOf('}') + 1)) as Fields;
   } catch {
     return undefined;
   }
@@ -74,11 +76,12 @@ export function readEntry(line: string): Entry | Skip {
   if (!line.includes('version')) return START.startsWith(line) ? 'damaged' : 'foreign';
   const [first, own] = [line.indexOf('{'), line.lastIndexOf(START)];
   if (first < 0) return 'foreign';
-  const outer = parse(line.slice(first)) ?? (own > first ? parse(line.slice(own)) : undefined);
+  const outer = parseFrom(first, line) ?? (own > first ? parseFrom(own, line) : undefined);
   if (outer === undefined) return own < 0 ? 'foreign' : 'damaged';
   if (typeof outer.log === 'string') return readEntry(outer.log);
   const fields = (outer.incident ?? outer) as Fields;
   const type = TYPES.find((name) => name === fields.type);
-  if (type === undefined || typeof fields.version !== 'number') return 'foreign';
-  return fields.version > INCIDENT_VERSION ? 'newer' : toEntry(fields, type);
+  const version = amount(fields.version);
+  if (type === undefined || version === undefined) return 'foreign';
+  return version > INCIDENT_VERSION ? 'newer' : toEntry(fields, type);
 }

@@ -18,7 +18,8 @@ th { width: 5.5rem; color: var(--faint); font-size: .85rem; font-weight: 500 }
 th:last-child { width: 10.5rem }
 td { border-top: 1px solid var(--rule) }
 tr > :first-child { width: auto; text-align: left; overflow-wrap: anywhere }
-td:nth-child(2) { background: linear-gradient(to left, var(--share) var(--part), transparent 0) }
+td:nth-child(2) { background: linear-gradient(to left, var(--share) var(--part), transparent 0)
+  0 .35rem / 100% 1.5em no-repeat }
 code, pre { font: 13px/1.6 ui-monospace, monospace }
 summary { cursor: pointer }
 pre { margin: .4rem 0; padding: .6rem; background: var(--page); border-radius: 4px; white-space: pre-wrap }

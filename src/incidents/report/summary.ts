@@ -68,6 +68,7 @@ export class Summary {
     return [
       first <= last && `From ${formatTime(first)} to ${formatTime(last)} UTC.`,
       foreign > 0 && `Skipped ${plural(foreign, 'line')} of other output.`,
+      foreign > 0 && totalOf(this.counts) === 0 && 'An incident is one JSON object on a line of its own.',
       damaged > 0 && `Skipped ${plural(damaged, 'cut-off or damaged line')}.`,
       newer > 0 && `Skipped ${plural(newer, 'line')} in a newer format. Upgrade Parapet to read them.`,
     ].filter((note) => note !== false);
