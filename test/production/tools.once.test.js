@@ -20,12 +20,12 @@ const tool = (file) => path.join(packages('production'), file);
 
 describe('Parapet fits', { concurrency: 2 }, () => {
   for (const mode of ['fork', 'cluster']) {
-    it(`pm2 in ${mode} mode, which restarts nothing`, async (t) => {
-      const app = { script: 'app.js', exec_mode: mode, instances: mode === 'fork' ? 1 : 2 };
+    it(`pm2 in ${mode} mode, with the folder and environment of the application`, async (t) => {
+      const app = { script: 'app.js', cwd: 'app', exec_mode: mode, instances: mode === 'fork' ? 1 : 2 };
       const cwd = scratch({
-        'app.js': SERVER,
-        'parapet.config.json': { ...CONFIG, log: 'incidents.jsonl', ban: { after: 9 } },
-        'pm2.json': { apps: [{ ...app, node_args: ['--require', REGISTER] }] },
+        'app/app.js': SERVER,
+        'app/parapet.config.json': { ...CONFIG, ban: { after: 9 } },
+        'pm2.json': { apps: [{ ...app, node_args: ['--require', REGISTER], env: { PARAPET_LOG: 'log' } }] },
       });
       // Without these two, pm2 asks its maker's server for the latest version.
       const offline = { PM2_DISCRETE_MODE: 'true', PM2_DISABLE_VERSION_CHECK: 'true' };
@@ -34,7 +34,7 @@ describe('Parapet fits', { concurrency: 2 }, () => {
       t.after(() => pm2.stop('SIGINT'));
       await pm2.until(({ printed }) => printed.length === app.instances);
       await assertProtected(pm2.printed[0]);
-      const log = () => fs.readFileSync(path.join(cwd, 'incidents.jsonl'), 'utf8');
+      const log = () => fs.readFileSync(path.join(cwd, 'app/log'), 'utf8');
       await eventually(() => log().match(/"kind":"callback"/g)?.length === 2);
       assert.equal(new Set(log().match(/"pid":\d+/g)).size, app.instances);
       assert.equal(pm2.printed.length, app.instances);
