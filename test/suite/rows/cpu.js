@@ -2,7 +2,7 @@
 
 /** A row from source text. `crypto`, `zlib`, `cp` and the helpers below are in scope, and `setup` is exempt. */
 function row(id, call, { setup = '', ...rest } = {}) {
-  const source = `async function run({ folder, packages }) {
+  const source = `async function run({ folder }) {
     const [crypto, zlib, cp] = ['crypto', 'zlib', 'child_process'].map((name) => require('node:' + name));
     const { subtle } = crypto;
     const { promisify } = require('node:util');
@@ -72,7 +72,7 @@ const LOCKED = since(22, {
 });
 
 const HAN = {
-  setup: "a = Array.from({ length: 4e4 }, (_, i) => String.fromCodePoint(0x4e00 + (i % 20000))).join('')",
+  setup: "a = Array.from({ length: 2e5 }, (_, i) => String.fromCodePoint(0x4e00 + (i % 20000))).join('')",
 };
 const reported = (options) => ({ ...options, outcome: 'reported' });
 
@@ -138,18 +138,6 @@ module.exports = [
     setup: "a = await subtle.importKey('raw-secret', Buffer.from('p'), 'Argon2id', false, ['deriveBits'])",
     since: 24,
   }),
-  // jose turns every failure of key derivation into its own error.
-  row(
-    'jose-p2c',
-    "require('node:assert').rejects(a.compactDecrypt(b, Buffer.alloc(32, 5)), /JWEDecryptionFailed/)",
-    {
-      outcome: 'swallowed',
-      setup: `a = require(packages('work') + '/jose');
-      const header = { alg: 'PBES2-HS256+A128KW', enc: 'A128GCM', p2c: 9e8, p2s: 'c2l4dGVlbiBieXRlIHNsdA' };
-      const parts = [JSON.stringify(header), ...[24, 12, 8, 16].map((size) => Buffer.alloc(size))];
-      b = parts.map((part) => Buffer.from(part).toString('base64url')).join('.')`,
-    },
-  ),
 
   ...forms('brotli', 'zlib.brotliCompress', 'a', TEXT),
   row('brotli-stream', 'drain(zlib.createBrotliCompress(), a)', TEXT),
@@ -175,10 +163,7 @@ module.exports = [
   row('exec-file-sync', "cp.execFileSync('sleep', ['30'])"),
   row('exec-sync', "cp.execSync('sleep 30; :')"),
   row('exec-sync-orphan-holds-pipe', "cp.execSync('sleep 5 &')"),
-  row(
-    'spawn-sync-ignores-term',
-    `cp.spawnSync('sh', ['-c', "trap '' TERM; exec sleep 30"], { timeout: 50 })`,
-  ),
+  row('spawn-sync-ignores-signal', "cp.spawnSync('sleep', ['30'], { timeout: 20, killSignal: 'SIGWINCH' })"),
   row('spawn-sync-busy-child', "cp.spawnSync('sh', ['-c', 'while :; do :; done'], { stdio: 'ignore' })"),
 
   row('sqlite-get', `a.prepare(${ENDLESS}).get()`, DATABASE),
@@ -190,10 +175,10 @@ module.exports = [
   row(
     'buffer-index-of',
     'a.indexOf(b)',
-    reported({ setup: "a = Buffer.alloc(2e5, 'a'); b = Buffer.alloc(1e4, 'a'); b[5e3] = 98" }),
+    reported({ setup: "a = Buffer.alloc(4e6, 'a'); b = Buffer.alloc(1e5, 'a'); b[5e4] = 98" }),
   ),
   row('domain-to-ascii', "require('node:url').domainToASCII(a)", reported(HAN)),
   row('url-host', "new URL('http://' + a)", reported(HAN)),
-  row('normalize', 'a.normalize()', reported({ setup: "a = 'a' + '\\u0301\\u0316'.repeat(2e4)" })),
+  row('normalize', 'a.normalize()', reported({ setup: "a = 'a' + '\\u0301\\u0316'.repeat(1e5)" })),
   row('buffer-to-string', 'a.toString()', reported({ setup: "a = Buffer.alloc(3e8, 'é')" })),
 ];

@@ -1,6 +1,7 @@
 // Hashes and ciphers over large data: in slices, with a look at the clock after each.
 import { createHash, getCipherInfo } from 'node:crypto';
-import { remainingTime } from '../../budget.js';
+import { TimeoutError } from '../../../errors.js';
+import { exempt, remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
 import { fitsCallback } from '../placement.js';
 import { slicesOf } from '../slices.js';
@@ -23,9 +24,7 @@ function isSliceable(data: unknown, encoding: Unchecked): boolean {
 }
 
 /** An object that took only part of its input must never give a result. */
-function checkClock(target: Unchecked): void {
-  if (remainingTime() > 0) return;
-  const error = callTimedOut(`crypto.${target.constructor.name}.update`);
+function spoil(target: object, error: Error): void {
   for (const name of ['update', 'digest', 'copy', 'final', 'sign', 'verify']) {
     wrap(target, name, () => () => {
       throw error;
@@ -39,16 +38,25 @@ function checkClock(target: Unchecked): void {
         (...args) =>
           args.at(-1)(error),
     );
-  throw error;
+}
+
+/** The timeout comes from here, or from the watchdog while Node's own `update` runs. */
+function feed<T>(target: object, slices: Iterable<T>, take: (slice: T) => void): void {
+  try {
+    for (const slice of slices) {
+      if (remainingTime() <= 0) throw callTimedOut(`crypto.${target.constructor.name}.update`);
+      take(slice);
+    }
+  } catch (error) {
+    if (error instanceof TimeoutError) exempt(() => spoil(target, error));
+    throw error;
+  }
 }
 
 export function absorb(hash: Unchecked, update: Method, data: Unchecked, encoding: unknown): unknown {
   if (!isSliceable(data, encoding) || fitsCallback(sizeOf(data) * PER_BYTE))
     return update.call(hash, data, encoding);
-  for (const slice of slicesOf(data, encoding, SLICE)) {
-    checkClock(hash);
-    update.call(hash, slice, encoding);
-  }
+  feed(hash, slicesOf(data, encoding, SLICE), (slice) => update.call(hash, slice, encoding));
   return hash;
 }
 
@@ -73,8 +81,7 @@ export function transform(
   let text: string | undefined;
   let bytes: Buffer | undefined;
   let length = 0;
-  for (const slice of slicesOf(data, from, size)) {
-    checkClock(cipher);
+  feed(cipher, slicesOf(data, from, size), (slice) => {
     const output: string | Buffer = update.call(cipher, slice, from, to);
     if (typeof output === 'string') {
       text = (text ?? '') + output;
@@ -82,7 +89,7 @@ export function transform(
       bytes ??= Buffer.alloc(Buffer.byteLength(data, from) + LARGEST_BLOCK);
       length += output.copy(bytes, length);
     }
-  }
+  });
   return text ?? bytes?.subarray(0, length) ?? update.call(cipher, '', from, to);
 }
 

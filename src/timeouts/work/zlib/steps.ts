@@ -10,8 +10,10 @@ const meters = lazy(() => require('./meter.js') as typeof import('./meter.js'));
 /** No encoder needs long for this much input. */
 const SLICE = 2 ** 13;
 const NO_FLUSH = 0;
-/** An engine's first steps are not timed, so that a small job pays nothing. */
+/** A chunk's first steps are not timed, so that a small job pays nothing. */
 const FREE_STEPS = 32;
+/** The count of steps while a chunk goes in slices, all of which are timed. */
+const SLICED = Number.POSITIVE_INFINITY;
 
 /** The settings of a brotli or zstd encoder are seen only once, on their way to its handle. */
 const speeds = new WeakMap<object, number>();
@@ -28,10 +30,10 @@ function speedOf(engine: Unchecked): number {
   return deflates ? deflateSpeed(engine._level) : (speeds.get(engine._handle) ?? 0);
 }
 
-function checkClock(engine: object): void {
+function checkClock(engine: object | undefined): void {
   if (remainingTime() > 0) return;
   const { callTimedOut } = require('../../timed-out.js') as typeof import('../../timed-out.js');
-  throw callTimedOut(`zlib.${engine.constructor.name}`);
+  throw callTimedOut(engine === undefined ? 'A zlib call' : `zlib.${engine.constructor.name}`);
 }
 
 /** One step as Node sees it: `state` ends up with the room that is left in the output, and the input that is. */
@@ -60,7 +62,8 @@ function guardHandles(prototype: object): void {
       const inputLeft = args[3];
       if (inputAt === 0 && inputLeft <= SLICE) return original.apply(this, args);
       const engine = this[ownerKey];
-      const speed = speedOf(engine);
+      // With no options, newer Nodes make no engine. The default settings have short steps.
+      const speed = engine === undefined ? 0 : speedOf(engine);
       if (speed > QUICK && !fitsCallback(inputLeft * speed)) {
         return stepInSlices(original, engine, args);
       }
@@ -70,13 +73,12 @@ function guardHandles(prototype: object): void {
   });
   wrap(prototype, 'write', (original) => {
     return function (...args) {
-      if (args[2] > 0 || this[STEPS] !== undefined) {
-        this[STEPS] = (this[STEPS] ?? 0) + 1;
-        if (this[STEPS] > FREE_STEPS) {
-          hasMeters = true;
-          const engine = this[ownerKey];
-          if (!meters().beginStep(engine, speedOf(engine))) return undefined;
-        }
+      const isSameChunk = args[2] > 0 || this[STEPS] === SLICED;
+      this[STEPS] = isSameChunk ? this[STEPS] + 1 : 0;
+      if (this[STEPS] > FREE_STEPS) {
+        hasMeters = true;
+        const engine = this[ownerKey];
+        if (!meters().beginStep(engine, speedOf(engine))) return undefined;
       }
       return original.apply(this, args);
     };
@@ -86,10 +88,11 @@ function guardHandles(prototype: object): void {
 /** Gives a costly chunk of a stream to its encoder as many pool tasks. Only the last may flush. */
 function transformInSlices(engine: Unchecked, transform: Method, chunk: Buffer, done: Method): void {
   const size = SLICE * Math.ceil(10 / (SLICE * speedOf(engine)));
-  const flush = engine._defaultFlushFlag;
+  const { _handle: handle, _defaultFlushFlag: flush } = engine;
   let start = 0;
   const next = (error?: unknown): void => {
     if (error || start >= chunk.length || engine.destroyed) {
+      handle[STEPS] = 0;
       done(error);
       return;
     }
@@ -99,7 +102,7 @@ function transformInSlices(engine: Unchecked, transform: Method, chunk: Buffer, 
     transform.call(engine, slice, '', next);
     engine._defaultFlushFlag = flush;
   };
-  engine._handle[STEPS] = FREE_STEPS;
+  handle[STEPS] = SLICED;
   next();
 }
 
