@@ -1,0 +1,110 @@
+import { complete } from './flow/helpers.js';
+import { type Analysis, Run } from './flow/run.js';
+import { create, POSITIVE } from './flow/values.js';
+import { declare } from './flow/variables.js';
+import { argumentList, fromJavaScript } from './models/arguments.js';
+import type { Program } from './program.js';
+import type { Fault } from './rules/catalogue.js';
+import { findMentions, type Receiver } from './rules/receivers.js';
+import { Lines } from './source/text.js';
+import { calledName, contains, type Fn, qualifiedName, rangeOf, tokensOf } from './syntax/tree.js';
+
+const INFO = /CallbackInfo\b|^napi_callback_info$|\bArguments\b|\bNAN_\w+_ARGS_TYPE\b/;
+const NODE_API = /\bnapi_|\bNapi\b|[<"](?:napi|node_api)\.h/;
+const API_WORD =
+  /^(?:napi_\w+|Napi|Nan|Throw\w*|Call|MakeCallback|Queue|AsyncQueueWorker|uv_queue_work|abort|SaveToPersistent)$/;
+
+/** True for a function with the signature of one that JavaScript calls. */
+export function isCallback(fn: Fn): boolean {
+  return fn.parameters.some(({ type }) => INFO.test(type) && !type.includes('WeakCallbackInfo'));
+}
+
+export function apiOf(fn: Fn): Run['api'] {
+  const signature = [fn.returns, ...fn.parameters.map(({ type }) => type)].join(' ');
+  if (/\b(?:v8|Nan|Local|(?:Function|Property)CallbackInfo)\b/.test(signature)) return 'v8';
+  const { text } = fn.unit.file;
+  return NODE_API.test(signature) ||
+    /\bCallbackInfo\b/.test(signature) ||
+    (NODE_API.test(text) && !/\bNan::/.test(text))
+    ? 'napi'
+    : 'v8';
+}
+
+function runFrom(analysis: Analysis, fn: Fn, receiver: Receiver | undefined): void {
+  const run = new Run(analysis, apiOf(fn));
+  run.receiver = receiver ?? 'checked';
+  const isMethod = run.api === 'napi' && receiver && fn.name !== fn.owner;
+  run.enter(
+    fn,
+    create({ mask: POSITIVE, type: fn.owner || undefined, role: isMethod ? 'native' : undefined }),
+  );
+  for (const parameter of fn.parameters) {
+    const { name, type } = parameter;
+    const isValue = receiver && /\bValue\b/.test(type);
+    const value =
+      receiver && INFO.test(type)
+        ? argumentList(run, parameter)
+        : isValue
+          ? fromJavaScript(run, parameter, 'the value comes from JavaScript')
+          : create();
+    run.state.slots.set(declare(run, name, type, parameter).slot, value);
+  }
+  complete(run);
+  for (const check of run.atExit) check();
+}
+
+/** Walks every function: first those that JavaScript calls, then whichever of the others that did not reach. */
+export function analyse(program: Program): Fault[] {
+  const faults = new Map<string, Fault>();
+  const touches = new Map<Fn, boolean>();
+  const analysis: Analysis = {
+    program,
+    entered: new Set(),
+    report(fault: Fault): void {
+      const { start, end } = rangeOf(fault.site);
+      const key = `${fault.rule} ${start} ${end} ${fault.site.fn.unit.file.path}`;
+      const earlier = faults.get(key);
+      if (!earlier || (earlier.severity === 'warning' && fault.severity === 'error')) faults.set(key, fault);
+    },
+    touchesJs(fn: Fn): boolean {
+      if (!touches.has(fn)) {
+        touches.set(fn, false);
+        const viaCallee = (): boolean =>
+          contains(
+            fn.body,
+            (node) =>
+              node.kind === 'call' &&
+              program.byName.find(calledName(node), fn.unit.file).some(analysis.touchesJs),
+          );
+        touches.set(
+          fn,
+          tokensOf({ fn, node: fn.body }).some(({ text }) => API_WORD.test(text)) || viaCallee(),
+        );
+      }
+      return touches.get(fn) === true;
+    },
+  };
+  const { registered, called, lambdas } = findMentions(program, isCallback);
+  const start = (fn: Fn): void => {
+    try {
+      runFrom(analysis, fn, isCallback(fn) ? (registered.get(fn) ?? 'unknown') : undefined);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      const { file } = fn.unit;
+      const { line } = new Lines(file.text).position(rangeOf({ fn, node: fn }).start);
+      if (file.reported)
+        program.skipped.push({
+          file: file.name,
+          line,
+          function: qualifiedName(fn),
+          reason: 'it is too large or too deeply nested',
+        });
+    }
+  };
+  const isEntry = (fn: Fn): boolean => registered.has(fn) || (isCallback(fn) && !called.has(fn));
+  for (const fn of [...program.functions, ...lambdas]) if (isEntry(fn)) start(fn);
+  for (const fn of program.functions) {
+    if (!isEntry(fn) && !analysis.entered.has(fn) && (isCallback(fn) || analysis.touchesJs(fn))) start(fn);
+  }
+  return [...faults.values()].filter((fault) => fault.site.fn.unit.file.reported);
+}

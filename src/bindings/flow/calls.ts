@@ -1,0 +1,87 @@
+import { argumentsMethod } from '../models/arguments.js';
+import { handleFunction, handleMethod } from '../models/handles.js';
+import { nativeCall, opaqueCall } from '../models/native.js';
+import { nodeApiCall } from '../models/node-api.js';
+import { checkAssertion } from '../rules/assertions.js';
+import { proceed } from '../rules/throws.js';
+import { use } from '../rules/use.js';
+import type { Expr, ExprOf, Name, Span } from '../syntax/tree.js';
+import { evaluate, locate, valueAt } from './expressions.js';
+import { callHelpers, candidates, invoke } from './helpers.js';
+import type { Call, Operand, Run } from './run.js';
+import { create, POSITIVE, type Value } from './values.js';
+import { local } from './variables.js';
+
+function operands(run: Run, exprs: Expr[]): Operand[] {
+  return exprs.map((expr) => {
+    const found = locate(run, expr);
+    return { expr, value: valueAt(run, found, expr), place: 'slot' in found ? found : undefined };
+  });
+}
+
+function nameOfType(type: string): Name {
+  const words = type.replace(/<.*>|[*&]/g, '').split(/::| /);
+  return { name: words.pop() ?? '', scope: words.join('::'), types: /<(.*)>/.exec(type)?.[1] ?? '' };
+}
+
+/** The package's own functions come before the APIs' unqualified names, which it is free to reuse. */
+function dispatch(run: Run, call: Call): Value {
+  const { receiver } = call;
+  if (receiver?.value.role === 'arguments') return argumentsMethod(run, call);
+  const helpers = candidates(run, call);
+  if (helpers.length > 0) return callHelpers(run, call, helpers);
+  const modelled = receiver
+    ? handleMethod(run, call, receiver, call.args)
+    : (nodeApiCall(run, call) ?? handleFunction(run, call));
+  return modelled ?? nativeCall(run, call) ?? opaqueCall(run, call);
+}
+
+/** `T x(args)`, `T(args)` and `new T(args)`. */
+export function construct(run: Run, type: string, exprs: Expr[], node: Span, onHeap = false): Value {
+  const name = nameOfType(type);
+  const call: Call = { ...name, node, args: operands(run, exprs), onHeap };
+  if (run.analysis.program.classIn(name.name) === undefined) return dispatch(run, call);
+  const self = create({ mask: POSITIVE, type: name.name, onHeap });
+  const constructors = candidates(run, { ...call, scope: name.name });
+  if (constructors.length > 0) callHelpers(run, call, constructors, self);
+  else if (call.args.length > 0) opaqueCall(run, call);
+  return self;
+}
+
+export function evaluateNew(run: Run, expr: ExprOf<'new'>): Value {
+  proceed(run, expr);
+  if (!expr.size) {
+    const { role, memory, trail, type, id } = construct(run, expr.type, expr.args, expr, true);
+    return { id, mask: POSITIVE, role, memory, trail, type, onHeap: true };
+  }
+  const length = evaluate(run, expr.size);
+  use(run, length, expr);
+  return create({ mask: POSITIVE, memory: { kind: 'heap', site: run.site(expr), length } });
+}
+
+export function evaluateCall(run: Run, expr: ExprOf<'call'>): Value {
+  const { callee } = expr;
+  if (callee.kind === 'member') {
+    const { name, scope, types, arrow } = callee;
+    const receiver = operands(run, [callee.object])[0];
+    return dispatch(run, { name, scope, types, arrow, node: expr, receiver, args: operands(run, expr.args) });
+  }
+  if (callee.kind === 'name' && (callee.scope || !local(run, callee.name))) {
+    const { name, scope, types } = callee;
+    if (checkAssertion(run, name, scope, expr)) return create();
+    if (name === 'make_unique' || name === 'make_shared') return construct(run, types, expr.args, expr, true);
+    if (run.analysis.program.classIn(name)) return construct(run, name, expr.args, expr);
+    return dispatch(run, { name, scope, types, node: expr, args: operands(run, expr.args) });
+  }
+  const target = evaluate(run, callee);
+  const call: Call = { name: '', scope: '', types: '', node: expr, args: operands(run, expr.args) };
+  if (target.closure) return invoke(run, target.closure.fn, call, run.frame.self, target.closure.scope);
+  return (
+    handleMethod(
+      run,
+      { ...call, name: target.trail ? 'Call' : '' },
+      { expr: callee, value: target },
+      call.args,
+    ) ?? opaqueCall(run, call)
+  );
+}

@@ -1,0 +1,166 @@
+import type { Program } from '../program.js';
+import type { Fault, Repair, Rule, Severity } from '../rules/catalogue.js';
+import type { Receiver } from '../rules/receivers.js';
+import { type Expr, type Fn, type Name, type Site, type Span, textOf } from '../syntax/tree.js';
+import { leavesOf, State } from './state.js';
+import { create, type Place, type Scope, type Step, type Value } from './values.js';
+
+/** One activation of a function. The lists collect the paths that leave by a jump. */
+export interface Frame {
+  id: number;
+  fn: Fn;
+  scope: Scope;
+  self: Value;
+  caller: Frame | undefined;
+  call: Step | undefined;
+  depth: number;
+  returns: State[];
+  breaks: State[];
+  continues: State[];
+  gotos: Map<string, State[]>;
+}
+
+/** A call, a `new` or a construction, with its operands evaluated. */
+export interface Call extends Name {
+  node: Span;
+  receiver?: Operand | undefined;
+  arrow?: boolean;
+  args: Operand[];
+  /** It constructs an object that outlives the function. */
+  onHeap?: boolean;
+}
+
+export interface Operand {
+  value: Value;
+  expr: Expr;
+  place?: Place | undefined;
+}
+
+export interface Report {
+  rule: Rule;
+  site: Site;
+  message: string;
+  trail: Step | undefined;
+  severity?: Severity;
+  repair?: Repair | undefined;
+}
+
+/** What the runs over one program share. */
+export interface Analysis {
+  program: Program;
+  report(fault: Fault): void;
+  /** Functions that some run has entered as a helper. */
+  entered: Set<Fn>;
+  /** Whether `fn`, or anything that it calls, uses a binding API. */
+  touchesJs(fn: Fn): boolean;
+}
+
+const MAX_QUOTE = 60;
+const MAX_COST = 3_000_000;
+
+export function quote(site: Site): string {
+  const text = textOf(site);
+  return `\`${text.length > MAX_QUOTE ? `${text.slice(0, MAX_QUOTE - 3)}...` : text}\``;
+}
+
+/** The walk through one function that JavaScript can call, and through the helpers that it calls. */
+export class Run {
+  readonly analysis: Analysis;
+  /** `v8` covers NAN too, and `napi` both the C interface and node-addon-api. */
+  readonly api: 'v8' | 'napi';
+  /** How the entry point is registered decides whether V8 has tested `this`. */
+  receiver: Receiver = 'checked';
+  state = new State();
+  frame!: Frame;
+  /** Work done so far, which bounds how far helpers are followed. */
+  cost = 0;
+  loopDepth = 0;
+  /** Values that some condition has looked at. */
+  readonly tested = new Set<Value>();
+  /** Results that are empty if an exception is pending. */
+  readonly fallible: Value[] = [];
+  /** Checks that can be made only when the whole function has been seen. */
+  readonly atExit: (() => void)[] = [];
+  /** Values that a persistent reference keeps alive. */
+  readonly retained = new Set<Value>();
+  /** The last place at which work was handed to another thread. */
+  queued: Step | undefined;
+  readonly #memo = new Map<string, Value>();
+  #order = 0;
+
+  constructor(analysis: Analysis, api: Run['api']) {
+    this.analysis = analysis;
+    this.api = api;
+  }
+
+  /** True where a failed node-addon-api call leaves by a C++ exception. */
+  get throws(): boolean {
+    return this.api === 'napi' && this.analysis.program.usesExceptions(this.frame.fn.unit.file);
+  }
+
+  enter(fn: Fn, self: Value, parent?: Scope, call?: Step): Frame {
+    const caller = call && this.frame;
+    const depth = caller ? caller.depth + 1 : 0;
+    const jumps = { returns: [], breaks: [], continues: [], gotos: new Map() };
+    this.frame = {
+      id: ++this.#order,
+      fn,
+      scope: { names: new Map(), parent },
+      self,
+      caller,
+      call,
+      depth,
+      ...jumps,
+    };
+    return this.frame;
+  }
+
+  site(node: Span): Site {
+    return { fn: this.frame.fn, node };
+  }
+
+  quote(node: Span): string {
+    return quote(this.site(node));
+  }
+
+  step(node: Span, note: string, previous?: Step): Step {
+    return { site: this.site(node), note, order: ++this.#order, previous };
+  }
+
+  /** The same value each time for the same key, so that a test and a later use are about one thing. */
+  once(key: string, make: () => Value = create): Value {
+    const value = this.#memo.get(key) ?? make();
+    this.#memo.set(key, value);
+    return value;
+  }
+
+  fork(): State {
+    this.cost += (this.state.facts.size + this.state.slots.size) >> 4;
+    if (this.cost > MAX_COST) throw new RangeError('the function is too large');
+    return this.state.fork();
+  }
+
+  /** A value under JavaScript's control that `value` may be, and that may be one of `mask` here. */
+  exposed(value: Value, mask: number, known = this.state.known): Value | undefined {
+    if (!value.trail) return undefined;
+    for (const leaf of leavesOf(value, known, mask)) {
+      const { base, failure, trail } = leaf.value;
+      const found = base && !failure ? this.exposed(base, leaf.mask, leaf.known) : trail && leaf.value;
+      if (found) return found;
+    }
+    return undefined;
+  }
+
+  /** Builds the fault now, while the calls that led here are known. The result files it. */
+  prepare({ trail, severity = 'error', ...rest }: Report): () => void {
+    const steps: Step[] = [];
+    for (let step = trail; step; step = step.previous) steps.push(step);
+    for (let frame: Frame | undefined = this.frame; frame?.call; frame = frame.caller) steps.push(frame.call);
+    const fault = { ...rest, severity, path: steps.sort((a, b) => a.order - b.order) };
+    return this.state.dead ? () => {} : () => this.analysis.report(fault);
+  }
+
+  report(report: Report): void {
+    this.prepare(report)();
+  }
+}

@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { type Fault, RULES, type Rule, type Severity } from '../rules/catalogue.js';
+import type { Skipped, SourceFile } from '../source/files.js';
+import { Lines } from '../source/text.js';
+import { qualifiedName, rangeOf, type Site } from '../syntax/tree.js';
+
+export interface Location {
+  file: string;
+  line: number;
+  column: number;
+}
+
+export interface Finding extends Location {
+  rule: Rule;
+  severity: Severity;
+  message: string;
+  function: string;
+  /** The line of source. */
+  code: string;
+  path: (Location & { note: string })[];
+  fix: string;
+  /** Stays the same when lines move or are indented differently. */
+  fingerprint: string;
+}
+
+export interface CheckResult {
+  findings: Finding[];
+  skipped: Skipped[];
+  summary: { files: number; functions: number; suppressed: number; baselined: number };
+}
+
+const lineTables = new WeakMap<SourceFile, Lines>();
+
+export function linesOf(file: SourceFile): Lines {
+  const lines = lineTables.get(file) ?? new Lines(file.text);
+  lineTables.set(file, lines);
+  return lines;
+}
+
+export function locationOf(site: Site): Location {
+  const { file } = site.fn.unit;
+  return { file: file.name, ...linesOf(file).position(rangeOf(site).start) };
+}
+
+export function toFinding({ rule, severity, site, message, path }: Fault): Finding {
+  const location = locationOf(site);
+  const name = qualifiedName(site.fn);
+  const code = linesOf(site.fn.unit.file).text(location.line);
+  const identity = JSON.stringify([
+    rule,
+    location.file,
+    name,
+    code.replace(/\s+|\/\/.*|\/\*.*?\*\/|[^ -~]/g, ''),
+  ]);
+  return {
+    rule,
+    severity,
+    ...location,
+    message,
+    function: name,
+    code,
+    path: path.map((step) => ({ ...locationOf(step.site), note: step.note })),
+    fix: RULES[rule].fix,
+    fingerprint: createHash('sha256').update(identity).digest('hex').slice(0, 16),
+  };
+}
+
+export function byLocation(a: Location, b: Location): number {
+  return a.file === b.file ? a.line - b.line || a.column - b.column : a.file < b.file ? -1 : 1;
+}

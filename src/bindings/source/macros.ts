@@ -1,0 +1,132 @@
+import { type Directive, isDirective, isWord, type Token } from './tokens.js';
+
+export interface Macro {
+  /** Absent when the macro takes no argument list. A variadic macro's last one takes the rest. */
+  parameters?: string[];
+  variadic: boolean;
+  body: Token[];
+}
+
+export type MacroTable = (name: string) => Macro | undefined;
+
+const MAX_DEPTH = 40;
+const MAX_GROWTH = 2_000_000;
+
+export function parseDefine({ operands }: Directive): [string, Macro] {
+  const [name, open] = operands;
+  if (open?.text !== '(' || open.start !== name?.end) {
+    return [name?.text ?? '', { variadic: false, body: operands.slice(1) }];
+  }
+  const close = operands.findIndex((token) => token.text === ')');
+  const words = operands.slice(2, close).map((token) => token.text);
+  const variadic = words.at(-1) === '...';
+  const parameters = words.filter(isWord);
+  if (variadic && !isWord(words.at(-2))) parameters.push('__VA_ARGS__');
+  return [name.text, { parameters, variadic, body: operands.slice(close + 1) }];
+}
+
+/** Splits the argument list that opens at `open`. `close` is the index of its closing bracket. */
+function readArguments(
+  tokens: Token[],
+  open: number,
+  macro: Macro,
+): { args: Token[][]; close: number } | undefined {
+  if (tokens[open]?.text !== '(') return undefined;
+  const most = macro.variadic ? (macro.parameters?.length ?? 0) : Number.POSITIVE_INFINITY;
+  const args: Token[][] = [[]];
+  let depth = 0;
+  for (let index = open + 1; index < tokens.length; index++) {
+    const token = tokens[index] as Token;
+    if (token.text === ')' && depth-- === 0) return { args, close: index };
+    if (token.text === '(') depth++;
+    if (token.text === ',' && depth === 0 && args.length < most) args.push([]);
+    else args.at(-1)?.push(token);
+  }
+  return undefined;
+}
+
+class Expander {
+  readonly #table: MacroTable;
+  readonly #active: string[] = [];
+  #depth = 0;
+  #growth = 0;
+
+  constructor(table: MacroTable) {
+    this.#table = table;
+  }
+
+  expand(tokens: Token[], out: Token[] = []): Token[] {
+    if (++this.#depth > MAX_DEPTH || this.#growth > MAX_GROWTH) throw new RangeError('macros expand too far');
+    for (let index = 0; index < tokens.length; index++) {
+      const token = tokens[index] as Token;
+      const macro = this.#table(token.text);
+      const call = macro?.parameters && readArguments(tokens, index + 1, macro);
+      if (!macro || (macro.parameters && !call) || this.#active.includes(token.text)) {
+        out.push(token);
+        continue;
+      }
+      if (call) index = call.close;
+      const end = Math.max(token.end, (tokens[index] as Token).end);
+      const use = { text: '', start: token.start, end, macro: token.macro ?? token.text };
+      const body = this.#substitute(macro, call?.args ?? [], use);
+      this.#growth += body.length;
+      this.#active.push(token.text);
+      this.expand(body, out);
+      this.#active.pop();
+      // An alias of a macro with parameters takes its arguments from the text that follows.
+      const alias = !macro.parameters && body.length === 1 && out.at(-1);
+      if (
+        alias &&
+        alias.text !== token.text &&
+        this.#table(alias.text)?.parameters &&
+        tokens[index + 1]?.text === '('
+      ) {
+        tokens[index--] = out.pop() as Token;
+      }
+    }
+    this.#depth--;
+    return out;
+  }
+
+  #substitute({ parameters = [], body }: Macro, args: Token[][], use: Token): Token[] {
+    const out: Token[] = [];
+    let pasteAt = 0;
+    for (const [index, { text }] of body.entries()) {
+      if (text === '##' || text === '#') continue;
+      const before = body[index - 1]?.text;
+      const position = parameters.indexOf(text);
+      let tokens = position < 0 ? [{ ...use, text }] : (args[position] ?? []);
+      if (before === '#') tokens = [{ ...use, text: '""' }];
+      else if (position >= 0 && before !== '##' && body[index + 1]?.text !== '##')
+        tokens = this.expand(tokens);
+      const last = before === '##' && out.length > pasteAt ? out.at(-1) : undefined;
+      if (before !== '##') pasteAt = out.length;
+      if (last?.text === ',') {
+        if (tokens.length === 0) out.pop();
+      } else if (last && tokens[0]) {
+        out[out.length - 1] = { ...use, text: last.text + tokens[0].text };
+        tokens = tokens.slice(1);
+      }
+      for (const token of tokens) out.push(token);
+    }
+    return out;
+  }
+}
+
+/** Expands one reading of a file. Its own definitions win over those that `shared` knows. */
+export function expandMacros(items: (Token | Directive)[], shared: MacroTable): Token[] {
+  const own = new Map<string, Macro | undefined>();
+  const expander = new Expander((name) => (own.has(name) ? own.get(name) : shared(name)));
+  const out: Token[] = [];
+  let pending: Token[] = [];
+  for (const item of items) {
+    if (!isDirective(item)) pending.push(item);
+    else if (item.name === 'define' || item.name === 'undef') {
+      expander.expand(pending, out);
+      pending = [];
+      const [name, macro] = parseDefine(item);
+      own.set(name, item.name === 'define' ? macro : undefined);
+    }
+  }
+  return expander.expand(pending, out);
+}
