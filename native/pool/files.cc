@@ -44,8 +44,8 @@ class RemoteMounts {
  private:
   void Refresh() {
     pollfd change{table_, POLLPRI, 0};
-    if (table_ >= 0 && poll(&change, 1, 0) <= 0) return;
-    if (table_ < 0) table_ = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    if (poll(&change, 1, 0) <= 0 && is_read_) return;
+    is_read_ = true;
     std::string text;
     std::array<char, 4096> part;
     for (ssize_t size;
@@ -64,7 +64,8 @@ class RemoteMounts {
   }
 
   std::mutex mutex_;
-  int table_ = -1;
+  const int table_ = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+  bool is_read_ = false;
   std::vector<dev_t> devices_;
 };
 
@@ -120,11 +121,15 @@ int OpenIfCached(const char* path) {
 
 }  // namespace
 
+void WatchMounts() { RemoteMounts::Get(); }
+
+bool MayHaveRemoteMounts() { return RemoteMounts::Get().MayExist(); }
+
 uint64_t DescribeFile(int descriptor) { return descriptor < 0 ? 0 : Describe(descriptor, ""); }
 
 uint64_t DescribeFile(const std::string& path) {
   if (path.empty()) return 0;
-  if (!RemoteMounts::Get().MayExist()) return Describe(AT_FDCWD, path.c_str());
+  if (!MayHaveRemoteMounts()) return Describe(AT_FDCWD, path.c_str());
   const int descriptor = OpenIfCached(path.c_str());
   // The links in /dev and /proc that lead to the standard streams never count as cached.
   const bool names_stream =

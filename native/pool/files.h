@@ -16,6 +16,11 @@ enum FileTrait : uint64_t {
   kInteractive = 4,
 };
 
+// Opens the table of mounts, while the process is sure to have a descriptor to spare.
+void WatchMounts();
+
+bool MayHaveRemoteMounts();
+
 // Both give 0 for a file that is missing, or that only its file system could tell about.
 uint64_t DescribeFile(int descriptor);
 uint64_t DescribeFile(const std::string& path);

@@ -25,8 +25,9 @@ Registry& TheRegistry() {
 
 }  // namespace
 
-LoopThread::LoopThread()
-    : id_(static_cast<pid_t>(syscall(SYS_gettid))),
+LoopThread::LoopThread(std::shared_ptr<v8::BackingStore> words)
+    : words_(std::move(words)),
+      id_(static_cast<pid_t>(syscall(SYS_gettid))),
       syscall_file_(OpenThreadFile(id_, "syscall")),
       signal_(Interruptible::Claim()) {
   const std::lock_guard lock(TheRegistry().mutex);
@@ -50,13 +51,14 @@ void LoopThread::OnOverdue(pid_t thread) {
 
 void LoopThread::Unblock() {
   const std::optional<BlockedCall> call = ReadBlockedCall(syscall_file_);
-  const Place place = place_.load(std::memory_order_relaxed);
-  if (!call && place == Place::kEndlessRead) signal_->FailEndlessRead();
+  const int32_t place = Word(kPlace);
+  Word(kSignalled) = 1;
+  if (!call && place == kEndlessRead) signal_->FailEndlessRead();
   if (!call || !call->MayFail()) return;
   if (const int descriptor = call->Descriptor(); descriptor >= 0) {
     if (descriptor <= STDERR_FILENO || (DescribeFile(descriptor) & kInteractive) != 0) return;
     // libuv aborts when a read of one of its own pipes fails.
-    if (place == Place::kElsewhere && !PathOfDescriptor(descriptor).starts_with('/')) return;
+    if (place == kElsewhere && !PathOfDescriptor(descriptor).starts_with('/')) return;
   }
   signal_->Fail(*call);
 }

@@ -47,7 +47,7 @@ void Threads(const Arguments& args) {
     rows.push_back(ToValue(
         isolate,
         Values{ToValue(isolate, index), ToValue(isolate, thread.task()), ToValue(isolate, thread.age()),
-               ToValue(isolate, thread.unclaimed), ToValue(isolate, call.Fingerprint()),
+               ToValue(isolate, thread.claims), ToValue(isolate, call.Fingerprint()),
                ToValue(isolate, call.Descriptor()), ToValue(isolate, call.Path())}));
   }
   args.GetReturnValue().Set(ToValue(isolate, rows));
@@ -61,7 +61,7 @@ void WithThread(uint32_t index, const std::function<void(PoolThread&)>& visit) {
 
 void Claim(const Arguments& args) {
   safeV8::With(args.GetIsolate(), args[0])
-      .onVal([](uint32_t index) { WithThread(index, [](PoolThread& thread) { thread.unclaimed = 0; }); })
+      .onVal([](uint32_t index) { WithThread(index, [](PoolThread& thread) { thread.claims++; }); })
       .onFail(ThrowIn(args.GetIsolate()));
 }
 
@@ -92,6 +92,7 @@ void PathOf(const Arguments& args) {
 }
 
 const Section section("pool", [](v8::Isolate*, const Exports& exports) {
+  WatchMounts();
   exports.Function("start", Start);
   exports.Function("resize", Resize);
   exports.Function("threads", Threads);
@@ -99,6 +100,8 @@ const Section section("pool", [](v8::Isolate*, const Exports& exports) {
   exports.Function("interrupt", Interrupt);
   exports.Function("describeDescriptor", Describe<int32_t>);
   exports.Function("describePath", Describe<std::string>);
+  exports.Function("mayHaveRemoteMounts",
+                   [](const Arguments& args) { args.GetReturnValue().Set(MayHaveRemoteMounts()); });
   exports.Function("pathOf", PathOf);
 });
 

@@ -95,9 +95,7 @@ void PoolThread::Sample(double elapsed) {
       return;
     }
   }
-  if (!busy_) return;
-  age_ += elapsed;
-  unclaimed += elapsed;
+  if (busy_) age_ += elapsed;
 }
 
 void PoolThread::Fail(const BlockedCall& call) const {

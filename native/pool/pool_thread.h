@@ -29,8 +29,8 @@ class PoolThread {
   void Fail(const BlockedCall& call) const;
 
   bool parked = false;
-  // Milliseconds since an event loop last recognized the task as its own.
-  double unclaimed = 0;
+  // How often an event loop has recognized the thread's task as its own.
+  uint32_t claims = 0;
 
  private:
   uint64_t Progress() const;

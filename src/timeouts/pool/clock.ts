@@ -3,11 +3,15 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setImmediate, setTimeout } from 'node:timers';
 import { currentSettings } from '../../config/current.js';
+import type { Scope } from '../../incidents/scope.js';
+import { refillOrigins } from './origin.js';
 
 /** Gets the milliseconds since its last call. Returns how soon it must be called again: Infinity if never. */
 export type Review = (elapsed: number) => number;
 
 export const limit: number = currentSettings().taskTimeout;
+/** False in report mode. */
+export const stops: boolean = currentSettings().mode === 'enforce';
 /** The usual time between reviews, and the time while a stalled call is being ended. */
 export const TICK: number = Math.min(Math.max(limit / 20, 5), 250);
 export const HURRIED_TICK = 5;
@@ -35,11 +39,13 @@ export class Clock {
 
   #schedule(delay: number): void {
     this.#last = now();
+    refillOrigins(this.#last);
     this.#timer = timers.setTimeout(this.#tick, Math.ceil(delay)).unref();
   }
 
   readonly #tick = (): void => {
     let delay = TICK;
+    refillOrigins(now());
     try {
       delay = this.#review(Math.min(now() - this.#last, LONGEST_STEP));
     } finally {
@@ -49,24 +55,12 @@ export class Clock {
   };
 }
 
+/** Ask when a task begins: the limit of a scope ends with its `runWithTimeout`. */
+export function isUnlimited(scope: Scope | undefined): boolean {
+  return scope?.limit === Number.POSITIVE_INFINITY;
+}
+
 /** Calls `deliver` in a later turn of the loop, so that a caller that retries at once cannot starve it. */
 export function later(deliver: () => void): void {
   timers.setImmediate(deliver);
-}
-
-const NO_ORIGIN = { stack: '' };
-const STACKS_A_SECOND = 200;
-let stacksLeft = 0;
-let refilled = Number.NEGATIVE_INFINITY;
-const { now: wallTime } = Date;
-
-/** Holds the stack of the line that starts a task. That costs half a quick task, so a busy thread skips it. */
-export function takeOrigin(): { stack?: string | undefined } {
-  if (stacksLeft === 0) {
-    if (Math.abs(wallTime() - refilled) < 1000) return NO_ORIGIN;
-    refilled = wallTime();
-    stacksLeft = STACKS_A_SECOND;
-  }
-  stacksLeft--;
-  return new Error();
 }

@@ -1,17 +1,17 @@
 // Gives each file task its limit, with its time in the queue left out. A task has left the queue once a
 // thread is seen in it, or once a probe that was queued after it has come back.
-import { currentSettings } from '../../config/current.js';
-import { Clock, HURRIED_TICK, limit, now, TICK } from './clock.js';
+import { Clock, HURRIED_TICK, limit, now, stops, TICK } from './clock.js';
+import { describe, forgetMounts } from './files.js';
 import { type Blocked, matchThreads } from './matching.js';
 import { pool } from './native.js';
+import { pending } from './pending.js';
 import { refusedFile } from './slow-files.js';
-import { reviewStrangers } from './strangers.js';
-import { type Overrun, pending, type Task } from './task.js';
+import { hasStuckThreads, reviewStrangers } from './strangers.js';
+import type { Overrun, Task } from './task.js';
 
 /** How long an overdue task has to come back by itself before its caller gets the error without it. */
 const GRACE = 50;
 
-const stops = currentSettings().mode === 'enforce';
 let submitted = 0;
 
 const probe = {
@@ -51,7 +51,7 @@ function findOverrun(task: Task, thread: Blocked | undefined): Overrun | undefin
   const refused = overdue || !thread ? undefined : refusedFile(task.operation, task.file, task.other);
   if ((!overdue && refused === undefined) || task.exempt) return undefined;
   const culprit = refused ?? (task.other === undefined ? task.file : thread?.file);
-  return { stops, refused: !overdue, culprit, since: 0, interrupted: false };
+  return { refused: !overdue, culprit, since: 0, interrupted: false };
 }
 
 /** A write must be sure to fail when it comes back, or its rest could go to a descriptor that is reused. */
@@ -76,18 +76,24 @@ function enforce(task: Task, thread: Blocked | undefined): number {
 }
 
 function review(elapsed: number): number {
-  const threads = pending.size > 0 ? matchThreads() : undefined;
-  let next = Number.POSITIVE_INFINITY;
+  forgetMounts();
+  if (pending.isEmpty && !hasStuckThreads()) return Number.POSITIVE_INFINITY;
+  const threads = pool?.threads() ?? [];
+  const matches = matchThreads(threads);
+  let next = TICK;
   let queued = false;
   for (const task of pending) {
-    const thread = threads?.get(task);
+    const thread = matches.get(task);
     if (thread !== undefined) pool?.claim(thread.index);
+    // The application may close the descriptor meanwhile, and another file may get its number.
+    if (thread !== undefined && task.other === undefined) task.description ||= describe(task.file);
     charge(task, elapsed, thread);
     next = Math.min(next, enforce(task, thread));
     queued ||= !task.started;
   }
   if (queued && !probe.out) sendProbe();
-  return Math.min(next, reviewStrangers());
+  reviewStrangers(threads, elapsed);
+  return next;
 }
 
 export const clock: Clock = new Clock(review);

@@ -1,10 +1,11 @@
 // Makes a task of an asynchronous call, in each of the ways in which Node hands one to the pool.
 import { AsyncResource } from 'node:async_hooks';
 import { close } from 'node:fs';
+import { TimeoutError } from '../../errors.js';
 import { bytesToWrite, detachBuffers } from './buffers.js';
 import { limit } from './clock.js';
 import { watch } from './deadlines.js';
-import { describe, Trait } from './files.js';
+import { describe, describeIfRemote, Trait } from './files.js';
 import { JOBS, OPERATIONS } from './operations.js';
 import { refusal, refusedFile } from './slow-files.js';
 import { type Outcome, Task, type WholeCall } from './task.js';
@@ -52,7 +53,8 @@ export class FileTask extends Task {
     const { operation } = this;
     const mayWait = turns.size > 0 && operation.changes && operation.content;
     this.#args = args;
-    if (mayWait || !this.detached) this.description = describe(this.file);
+    if (mayWait) this.description = describe(this.file);
+    else if (!this.detached) this.description = describeIfRemote(this.file);
     if (mayWait) inTurn(this.description, args[1], () => this.inContext(() => this.#send(send)));
     else this.#send(send);
   }
@@ -74,7 +76,11 @@ export class FileTask extends Task {
   }
 
   protected deliver(outcome: Outcome): void {
+    const error = outcome[0];
+    const stack = error && error instanceof TimeoutError && this.origin.stack ? error.stack : undefined;
     this.#callback?.(outcome);
+    // Node's forms with promises give each error a new stack in the next promise job.
+    if (stack !== undefined) Promise.resolve().then(() => Reflect.set(error as Error, 'stack', stack));
   }
 
   protected inContext(work: () => void): void {
@@ -82,13 +88,14 @@ export class FileTask extends Task {
     else this.#context.runInAsyncScope(work);
   }
 
-  protected accept([, result, opened]: Outcome): void {
+  protected accept(outcome: Outcome): void {
     const { operation, call } = this;
+    const result = outcome[1];
     this.#copyBack?.(result as number);
     if (operation === OPERATIONS.read && call !== undefined && (result as number) >= FULL_STEP)
       call.spent = 0;
     if (operation !== OPERATIONS.openFileHandle && operation !== JOBS.ReadFileJob) return;
-    const descriptor = opened ?? (result as { fd: number }).fd;
+    const descriptor = outcome[2] ?? (result as { fd: number }).fd;
     if (call === undefined) callsByDescriptor.delete(descriptor);
     else callsByDescriptor.set(descriptor, call);
   }

@@ -22,6 +22,18 @@ export function describe(file: unknown): number {
   return isDescriptor(file) ? pool.describeDescriptor(file) : pool.describePath(pathOf(file) ?? '');
 }
 
+let mayHaveRemoteMounts: boolean | undefined;
+
+/** As `describe`, but 0 at no cost if there was no remote mount a moment ago. */
+export function describeIfRemote(file: unknown): number {
+  mayHaveRemoteMounts ??= pool?.mayHaveRemoteMounts();
+  return mayHaveRemoteMounts ? describe(file) : 0;
+}
+
+export function forgetMounts(): void {
+  mayHaveRemoteMounts = undefined;
+}
+
 /** A regular file on a local file system. */
 export function isOrdinary(file: unknown): boolean {
   return (describe(file) & (Trait.regular | Trait.remote)) === Trait.regular;
@@ -50,7 +62,7 @@ function withRealPath(path: string): string[] {
 }
 
 const { slowResources, directory } = currentSettings();
-export const exemptPaths: readonly string[] = (slowResources?.exempt ?? []).flatMap((path) =>
+const exemptPaths: readonly string[] = (slowResources?.exempt ?? []).flatMap((path) =>
   withRealPath(resolve(directory, path)),
 );
 

@@ -1,9 +1,9 @@
 // Guards Node's fs binding, below callbacks, promises, streams, named imports and the module loaders.
 import { useProbe } from './deadlines.js';
 import { callsByDescriptor, FileTask } from './file-task.js';
-import type { AnyFunction } from './native.js';
+import type { AnyFunction, Functions } from './native.js';
 import { JOBS, OPERATIONS, type Operation } from './operations.js';
-import { guard } from './sync-calls.js';
+import { type Guarding, guard } from './sync-calls.js';
 import { type Outcome, WholeCall } from './task.js';
 
 const CALL: unique symbol = Symbol('parapet.call');
@@ -21,10 +21,10 @@ interface Request {
   ondone: AnyFunction;
 }
 
-export type FsBinding = Record<string, AnyFunction> & { FSReqCallback: new () => Request };
+export type FsBinding = Functions & { FSReqCallback: new () => Request };
 
 /** What the public function that is running now knows, and the binding is not told. */
-export const entered: { file?: unknown; call?: WholeCall | undefined } = {};
+export const entered: { file: unknown; call: WholeCall | undefined } = { file: undefined, call: undefined };
 
 function callOf(context: ReadContext | undefined): WholeCall | undefined {
   if (context === undefined) return undefined;
@@ -44,10 +44,10 @@ function intercept(task: FileTask, request: Request, key: 'oncomplete' | 'ondone
   request[key] = (...outcome: Outcome) => task.finish(outcome);
 }
 
-function submitter(operation: Operation, original: AnyFunction): AnyFunction {
+function submitter(operation: Operation, original: AnyFunction): NonNullable<Guarding['submit']> {
   const { requestAt, fileAt, otherAt } = operation;
   const isStep = operation === OPERATIONS.read || operation === OPERATIONS.fstat;
-  return function submit(this: unknown, ...args: unknown[]): unknown {
+  return (receiver, args) => {
     const request = args[requestAt] as Request | symbol;
     const file = args[fileAt];
     const other = otherAt === undefined ? undefined : args[otherAt];
@@ -55,14 +55,14 @@ function submitter(operation: Operation, original: AnyFunction): AnyFunction {
       const call = entered.call ?? (isStep ? callsByDescriptor.get(file) : undefined);
       const task = new FileTask(operation, file, other, call);
       const promise = task.promises();
-      task.submit(args, () => task.follow(original.apply(this, args)));
+      task.submit(args, () => task.follow(original.apply(receiver, args)));
       return promise;
     }
-    if (typeof request?.oncomplete !== 'function') return original.apply(this, args);
+    if (typeof request?.oncomplete !== 'function') return original.apply(receiver, args);
     const call = operation === OPERATIONS.close ? undefined : callOf(request.context);
     const task = new FileTask(operation, file, other, call);
     intercept(task, request, 'oncomplete');
-    task.submit(args, () => original.apply(this, args));
+    task.submit(args, () => original.apply(receiver, args));
     return undefined;
   };
 }
@@ -85,7 +85,7 @@ export function guardBinding(binding: FsBinding): void {
   useProbe((oncomplete) => access?.('', 0, Object.assign(new FSReqCallback(), { oncomplete })));
   for (const [name, operation] of Object.entries(OPERATIONS)) {
     const original = binding[name];
-    if (original !== undefined) binding[name] = guard(operation, original, submitter(operation, original));
+    if (original !== undefined) guard(binding, name, { operation, submit: submitter(operation, original) });
   }
   for (const [name, operation] of Object.entries(JOBS)) {
     if (binding[name] !== undefined) guardJob(operation, binding[name].prototype);

@@ -3,15 +3,13 @@ import { isMainThread } from 'node:worker_threads';
 import { whenLoaded } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
 import { unprotected } from '../../incidents/unprotected.js';
-import { exemptPaths } from './files.js';
 import { type FsBinding, guardBinding } from './fs-binding.js';
 import { partitionWrites } from './large-writes.js';
-import { fileCalls, nodeBinding } from './native.js';
+import { type Functions, nodeBinding } from './native.js';
 import { guardOtherCalls, guardOtherPromises } from './other-calls.js';
-import { slowFiles } from './slow-files.js';
 import { SlowList } from './slow-list.js';
 import { startSpares } from './spares.js';
-import { type Functions, guardPromisedWholeFiles, guardWholeFiles, replace } from './whole-files.js';
+import { guardPromisedWholeFiles, guardWholeFiles, replace } from './whole-files.js';
 
 /** Made now, so that every Worker inherits it. */
 const slowHosts = new SlowList('hosts');
@@ -33,8 +31,6 @@ function guardFiles(binding: FsBinding): void {
   const fs = require('node:fs') as Functions;
   const hasJobs = 'ReadFileJob' in binding;
   guardBinding(binding);
-  fileCalls?.askWhile(slowFiles.memory);
-  if (exemptPaths.length > 0) fileCalls?.askAlways();
   guardWholeFiles(fs, hasJobs);
   partitionWrites(fs);
   guardOtherCalls(fs);

@@ -3,9 +3,9 @@
 // The forms with promises do that by themselves.
 import type { NoParamCallback } from 'node:fs';
 import { describe, Trait } from './files.js';
-import type { AnyFunction } from './native.js';
+import type { AnyFunction, Functions } from './native.js';
 import { takeTurn } from './turns.js';
-import { type Functions, replace } from './whole-files.js';
+import { replace } from './whole-files.js';
 
 const SLICE = 2 * 1024 * 1024;
 

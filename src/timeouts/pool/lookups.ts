@@ -1,11 +1,11 @@
 // `dns.lookup` and `dns.lookupService` in every form, and with them `net.connect` and `fetch`.
 import { AsyncResource } from 'node:async_hooks';
-import { currentSettings } from '../../config/current.js';
 import { scopes } from '../../incidents/scope.js';
 import { timedOut } from '../timed-out.js';
-import { Clock, later, limit, TICK, takeOrigin } from './clock.js';
+import { Clock, isUnlimited, later, limit, stops, TICK } from './clock.js';
 import { Gate } from './gate.js';
 import type { AnyFunction } from './native.js';
+import { takeOrigin } from './origin.js';
 import { type Answer, askAddresses, askName, askNode, resolver } from './resolver.js';
 import { keyOfName, type SlowList } from './slow-list.js';
 
@@ -37,6 +37,7 @@ const clock = new Clock((elapsed) => {
 
 export class Lookup {
   readonly #scope = scopes.getStore();
+  readonly #exempt = isUnlimited(this.#scope);
   readonly #origin = takeOrigin();
   readonly #context: AsyncResource;
   readonly #request: Request;
@@ -94,7 +95,7 @@ export class Lookup {
   /** Returns how soon it needs another look. */
   review(elapsed: number): number {
     this.#spent = this.#spent === undefined ? 0 : this.#spent + elapsed;
-    if (this.#state === 'waiting' && !this.#isExempt()) {
+    if (this.#state === 'waiting' && !this.#exempt) {
       if (this.#spent < limit) return limit - this.#spent;
       this.#expire(this.#spent);
     }
@@ -103,18 +104,14 @@ export class Lookup {
     return this.#id === 0 ? TICK : 10;
   }
 
-  #isExempt(): boolean {
-    return this.#scope?.limit === Number.POSITIVE_INFINITY;
-  }
-
   #isRefused(): boolean {
-    return this.slowHosts.refusesAny(false) && this.slowHosts.refuses(this.#key, false) && !this.#isExempt();
+    return this.slowHosts.refusesAny(false) && this.slowHosts.refuses(this.#key, false) && !this.#exempt;
   }
 
   #expire(elapsed: number): void {
     const error = this.#error('task', elapsed);
     this.#state = 'reported';
-    if (currentSettings().mode !== 'enforce') return;
+    if (!stops) return;
     this.slowHosts.add(this.#key, false);
     this.#fail(error);
   }

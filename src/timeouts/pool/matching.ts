@@ -1,8 +1,9 @@
 // Finds which of this thread's tasks the blocked threads of the pool are in.
 import { dirname } from 'node:path';
 import { absolute, describe, isWithin, pathOf } from './files.js';
-import { pool, type ThreadRow } from './native.js';
-import { pending, type Task } from './task.js';
+import type { ThreadRow } from './native.js';
+import { pending } from './pending.js';
+import type { Task } from './task.js';
 
 /** libuv never has more threads, so later tasks are in the queue. */
 const MOST_RUNNING = 1024;
@@ -38,8 +39,8 @@ function leadsTo(file: unknown, { descriptor, path }: Blocked, { operation }: Ta
 }
 
 /** The pool's queue is first in, first out, so of tasks that look alike the oldest are the ones that run. */
-export function matchThreads(): Map<Task, Blocked> {
-  const rows = (pool?.threads() ?? []).filter((row) => row[6] !== '');
+export function matchThreads(threads: ThreadRow[]): Map<Task, Blocked> {
+  const rows = threads.filter((row) => row[6] !== '');
   const blocked = rows.sort((a, b) => b[2] - a[2]).map(toBlocked);
   const matches = new Map<Task, Blocked>();
   for (const fits of [names, leadsTo]) {

@@ -3,13 +3,14 @@ import { addonSection } from '../addon.js';
 
 // biome-ignore lint/suspicious/noExplicitAny: a guard passes on whatever it was given
 export type AnyFunction = (this: any, ...args: any[]) => any;
+export type Functions = Record<string, AnyFunction>;
 
 /** A pool thread that is in a task. `descriptor` is -1 and `path` empty unless it waits in a file call. */
 export type ThreadRow = [
   index: number,
   task: number,
   age: number,
-  unclaimed: number,
+  claims: number,
   call: number,
   descriptor: number,
   path: string,
@@ -33,32 +34,19 @@ interface PoolSection {
   interrupt(index: number, call: number): void;
   describeDescriptor(descriptor: number): number;
   describePath(path: string): number;
+  mayHaveRemoteMounts(): boolean;
   pathOf(descriptor: number): string;
 }
 
-/** What a synchronous call needs beyond the usual: a check for terminals, and one for reads that never block. */
-export const Watch = { nothing: 0, streams: 1, endlessRead: 2 } as const;
-
 interface FileCallsSection {
+  words: ArrayBuffer;
   /**
-   * A stand-in for `original`. A call with a request at `requestAt` goes to `submit`. Any other goes straight
-   * through, unless there is a reason to ask `admit`, which sends it to `wait` by returning true. If the
-   * watchdog ended the call, `stopped` gets the milliseconds that it took and its arguments.
+   * A stand-in for `original`, which it calls if `enter` returns true, and `divert` otherwise. If the
+   * watchdog ended the call, `stopped` has the last word. Each gets the receiver and the arguments.
    */
-  guard(
-    requestAt: number,
-    watch: number,
-    ...functions: [
-      original: AnyFunction,
-      submit: AnyFunction,
-      admit: AnyFunction,
-      wait: AnyFunction,
-      stopped: AnyFunction,
-    ]
-  ): AnyFunction;
-  /** `admit` is asked while the first 32 bits of `word` are not 0. */
-  askWhile(word: SharedArrayBuffer): void;
-  askAlways(): void;
+  guard(original: AnyFunction, enter: AnyFunction, divert: AnyFunction, stopped: AnyFunction): AnyFunction;
+  /** Whether a system call of this thread was failed since the last time that it asked. */
+  takeFailure(): boolean;
 }
 
 export const pool: PoolSection | undefined = addonSection<PoolSection>('pool');

@@ -1,11 +1,11 @@
 // File calls that do not go through the fs binding: directory handles, watchers and a few of `process`.
 import { FileTask } from './file-task.js';
 import { isOrdinary } from './files.js';
-import type { AnyFunction } from './native.js';
+import type { AnyFunction, Functions } from './native.js';
 import { NO_REQUEST, type Operation, operation } from './operations.js';
 import { guard } from './sync-calls.js';
 import type { Outcome } from './task.js';
-import { type Functions, replace, toFile } from './whole-files.js';
+import { replace, toFile } from './whole-files.js';
 
 const OPEN_DIRECTORY = operation('opendir', NO_REQUEST, { content: true, roams: true });
 const READ_DIRECTORY = operation('scandir', NO_REQUEST, { content: true, roams: true });
@@ -16,7 +16,7 @@ const firstArgument: FileOf = (_, args) => toFile(args[0]);
 const ownPath: FileOf = (directory) => directory?.path;
 
 function guardSync(owner: Functions, name: string, kind: Operation, fileOf: FileOf = firstArgument): void {
-  replace(owner, name, (original) => guard(kind, original, original, fileOf));
+  guard(owner, name, { operation: kind, fileOf });
 }
 
 /** For a function that takes a callback last or, if `mayPromise`, returns a promise without one. */
@@ -70,8 +70,13 @@ function guardBlob(blob: Functions, file: unknown): Functions {
       reading.catch(() => {});
       return reading;
     };
-    const guarded = guard(OPEN_FILE, read, read, () => file);
-    Object.defineProperty(blob, name, { value: async () => guarded(), writable: true, configurable: true });
+    const holder = { read };
+    guardSync(holder, 'read', OPEN_FILE, () => file);
+    Object.defineProperty(blob, name, {
+      value: async () => holder.read(),
+      writable: true,
+      configurable: true,
+    });
   }
   return blob;
 }

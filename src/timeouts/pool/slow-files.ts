@@ -5,7 +5,7 @@ import { absolute, describe, isExempt, pathOf } from './files.js';
 import { OPERATIONS, type Operation } from './operations.js';
 import { keyOfName, SlowList } from './slow-list.js';
 
-export const slowFiles: SlowList = new SlowList('files');
+const slowFiles = new SlowList('files');
 
 let refusing = false;
 

@@ -29,7 +29,6 @@ export function keyOfName(name: string): number {
  * An entry is wide if even facts about the resource were slow to come.
  */
 export class SlowList {
-  readonly memory: SharedArrayBuffer;
   readonly #header: Int32Array;
   readonly #keys: Float64Array;
   readonly #ends: Float64Array;
@@ -42,13 +41,13 @@ export class SlowList {
   constructor(name: string) {
     const key = `parapet.slow-${name}`;
     const columnBytes = CAPACITY * Float64Array.BYTES_PER_ELEMENT;
-    this.memory =
+    const memory =
       (getEnvironmentData(key) as SharedArrayBuffer | undefined) ??
       new SharedArrayBuffer(HEADER_BYTES + 5 * columnBytes);
-    setEnvironmentData(key, this.memory);
+    setEnvironmentData(key, memory);
     const column = (index: number): Float64Array =>
-      new Float64Array(this.memory, HEADER_BYTES + index * columnBytes, CAPACITY);
-    this.#header = new Int32Array(this.memory, 0, 3);
+      new Float64Array(memory, HEADER_BYTES + index * columnBytes, CAPACITY);
+    this.#header = new Int32Array(memory, 0, 3);
     this.#keys = column(0);
     this.#ends = column(1);
     this.#spans = column(2);

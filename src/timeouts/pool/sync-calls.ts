@@ -1,89 +1,107 @@
 // Puts a guard in front of one file function. A synchronous call has what remains of its callback's limit:
 // the watchdog ends the system call, and the guard turns what comes back into a TimeoutError.
+//
+// The guard has two forms. The native one leaves no trace in an error, not even in the source line that Node
+// prints for an uncaught one, and costs a third of a microsecond. The one in JavaScript costs next to nothing,
+// and takes over after a long run of calls without an error.
 import { disguise } from '../../builtins.js';
-import { currentSettings } from '../../config/current.js';
-import { scopes } from '../../incidents/scope.js';
-import { exempt, settleLimit } from '../budget.js';
-import { callTimedOut } from '../timed-out.js';
-import { describe, isListedExempt, isOrdinary, pathOf, Trait } from './files.js';
-import { type AnyFunction, fileCalls, Watch } from './native.js';
+import { admit, stopped, waitFor } from './admission.js';
+import { now } from './clock.js';
+import { type AnyFunction, type Functions, fileCalls } from './native.js';
 import { OPERATIONS, type Operation } from './operations.js';
-import { markSlow, refusal, refusedFile, subjectOf } from './slow-files.js';
+import { markSlow } from './slow-files.js';
 
-/** Descriptors above the standard three that were opened on a terminal or a standard stream. */
-const interactive = new Set<unknown>();
+/** Keep in step with native/pool/loop_thread.h. */
+const [PLACE, SIGNALLED] = [0, 1];
+const [ELSEWHERE, FILE_CALL, ENDLESS_READ] = [0, 1, 2];
+const words = new Int32Array(fileCalls?.words ?? new ArrayBuffer(8));
 
-function isInteractive(file: unknown): boolean {
-  if (file === 0) return true;
-  const candidate =
-    typeof file === 'string'
-      ? file.startsWith('/dev/') || file.startsWith('/proc/self/fd/')
-      : interactive.has(file) || file === 1 || file === 2;
-  if (!candidate || (describe(file) & Trait.interactive) === 0) return false;
-  // A pipe that nobody drains holds the loop like any stall, though the write is never failed.
-  return (file !== 1 && file !== 2) || pathOf(file)?.startsWith('/dev/') === true;
+const LONG_RUN = 5000;
+const STAT_FIELDS = 18;
+
+export interface Guarding {
+  operation: Operation;
+  /** Gets the calls that have a request. */
+  submit?(receiver: unknown, args: unknown[]): unknown;
+  /** Finds the file where it is no argument. */
+  fileOf?(receiver: never, args: unknown[]): unknown;
 }
 
-/** Throws if the call is refused. True if it is a wait that the application means to make. */
-function admit(operation: Operation, file: unknown, other: unknown): boolean {
-  settleLimit();
-  if (operation === OPERATIONS.close) return false;
-  if ((operation.content && isInteractive(file)) || isListedExempt(file) || isListedExempt(other))
-    return true;
-  const refused = refusedFile(operation, file, other);
-  if (refused === undefined) return false;
-  const scope = scopes.getStore();
-  if (scope?.limit === Number.POSITIVE_INFINITY) return false;
-  throw refusal(operation, refused, { limit: scope?.limit ?? currentSettings().timeout, scope });
-}
+const wasFailed = (): boolean => words[SIGNALLED] !== 0 && fileCalls?.takeFailure() === true;
 
-function stopped(operation: Operation, waited: number, file: unknown, other: unknown): Error {
-  const suspects = (other === undefined ? [file] : [file, other]).filter((one) => !isOrdinary(one));
-  const path = pathOf(suspects[0] ?? file);
-  const error = callTimedOut(subjectOf(operation.syscall, path), { syscall: operation.syscall, path });
-  // A file is not to blame for a callback that had used up its time before.
-  if (suspects.length === 1 && waited >= error.limit / 2) markSlow(operation, suspects[0]);
-  return error;
-}
+/** Replaces `owner[name]`, if there is one. */
+export function guard(owner: Functions, name: string, { operation, submit, fileOf }: Guarding): void {
+  const original = owner[name];
+  if (original === undefined) return;
+  const { requestAt, fileAt, otherAt } = operation;
+  const place = operation === OPERATIONS.readFileUtf8 ? ENDLESS_READ : FILE_CALL;
+  let run = 0;
+  let began = 0;
 
-function watchOf(operation: Operation): number {
-  if (operation === OPERATIONS.readFileUtf8) return Watch.endlessRead;
-  return operation.content ? Watch.streams : Watch.nothing;
-}
-
-/** `submit` gets the asynchronous calls. `fileOf` finds the file where it is no argument. */
-export function guard(
-  operation: Operation,
-  original: AnyFunction,
-  submit: AnyFunction = original,
-  fileOf: (receiver: never, args: unknown[]) => unknown = (_, args) => args[operation.fileAt],
-): AnyFunction {
-  const { requestAt, otherAt } = operation;
+  const hasRequest = (args: unknown[]): boolean => requestAt < args.length && args[requestAt] !== undefined;
+  const firstOf = (receiver: never, args: unknown[]): unknown =>
+    fileOf ? fileOf(receiver, args) : args[fileAt];
   const otherOf = (args: unknown[]): unknown => (otherAt === undefined ? undefined : args[otherAt]);
 
-  function ask(this: never, ...args: unknown[]): boolean {
-    return admit(operation, fileOf(this, args), otherOf(args));
+  /** True if the call goes straight to the original. */
+  function enter(receiver: never, args: unknown[]): boolean {
+    if (hasRequest(args) || !admit(operation, firstOf(receiver, args), otherOf(args))) return false;
+    // A failure from before is not this call's.
+    wasFailed();
+    words[PLACE] = place;
+    return true;
   }
-  function wait(this: never, ...args: unknown[]): unknown {
-    const result = exempt(() => original.apply(this, args));
-    if (operation === OPERATIONS.open) {
-      interactive.add(result);
-      fileCalls?.askAlways();
-    }
-    return result;
+
+  function divert(this: never, ...args: unknown[]): unknown {
+    if (hasRequest(args)) return submit?.(this, args);
+    return waitFor(operation, () => original?.apply(this, args));
   }
-  function fail(this: never, waited: number, ...args: unknown[]): unknown {
-    const error = stopped(operation, waited, fileOf(this, args), otherOf(args));
+
+  function fail(receiver: never, args: unknown[], waited: number | undefined): unknown {
+    use(exact);
+    const error = stopped(operation, waited, [firstOf(receiver, args), otherOf(args)]);
     if (operation !== OPERATIONS.fstat || args[3] !== true) throw error;
     // readFileSync would leak its descriptor if this threw. It goes on to a read, which is refused.
     markSlow(operation, args[0]);
-    return new Float64Array(18);
+    return new Float64Array(STAT_FIELDS);
   }
-  function withoutAddon(this: never, ...args: unknown[]): unknown {
-    if (args[requestAt] !== undefined) return submit.apply(this, args);
-    ask.apply(this, args);
-    return original.apply(this, args);
+
+  /** Leaves alone a function that somebody else has put there since. */
+  function use(form: AnyFunction): void {
+    run = 0;
+    if (owner[name] === quick || owner[name] === exact) Reflect.set(owner, name, form);
   }
-  const native = fileCalls?.guard(requestAt, watchOf(operation), original, submit, ask, wait, fail);
-  return disguise(native ?? withoutAddon, original);
+
+  function quick(this: never, ...args: unknown[]): unknown {
+    if (hasRequest(args)) return submit?.(this, args);
+    if (!enter(this, args)) return divert.apply(this, args);
+    let result: unknown;
+    try {
+      result = original?.apply(this, args);
+    } catch (error) {
+      words[PLACE] = ELSEWHERE;
+      if (wasFailed()) return fail(this, args, undefined);
+      use(exact);
+      if (error instanceof Error) Error.captureStackTrace(error, quick);
+      throw error;
+    }
+    words[PLACE] = ELSEWHERE;
+    return wasFailed() ? fail(this, args, undefined) : result;
+  }
+
+  const exact =
+    fileCalls?.guard(
+      original,
+      function (this: never, ...args: unknown[]): boolean {
+        if (++run === LONG_RUN && submit !== undefined) use(quick);
+        began = now();
+        return enter(this, args);
+      },
+      divert,
+      function (this: never, ...args: unknown[]): unknown {
+        return fail(this, args, now() - began);
+      },
+    ) ?? quick;
+  disguise(quick, original);
+  owner[name] = disguise(exact, original);
 }

@@ -3,14 +3,18 @@ import { formatDuration } from '../../config/duration.js';
 import { raise } from '../../incidents/raise.js';
 import { type Scope, scopes } from '../../incidents/scope.js';
 import { timedOut } from '../timed-out.js';
-import { later, limit, takeOrigin } from './clock.js';
+import { isUnlimited, later, limit, stops } from './clock.js';
 import { isExempt, pathOf } from './files.js';
 import type { Operation } from './operations.js';
-import { holdFile, markSlow, refusal, subjectOf } from './slow-files.js';
+import { type Origin, takeOrigin } from './origin.js';
+import { pending } from './pending.js';
+import { holdFile, markSlow, refusal, refusedFile, subjectOf } from './slow-files.js';
 
 /** A `readFile`, whose steps share one limit so that data cannot trickle in for ever. */
 export class WholeCall {
   spent = 0;
+  reported = false;
+  readonly unlimited: boolean = isUnlimited(scopes.getStore());
   readonly origin = takeOrigin();
 
   /** `ownsBuffer` if nobody but the call can see the memory that it reads into. */
@@ -20,13 +24,14 @@ export class WholeCall {
 /** The arguments of a Node-style callback. */
 export type Outcome = [error: unknown, ...results: unknown[]];
 
-/** Tasks in the pool, oldest first. */
-export const pending: Set<Task> = new Set();
+function isTimedOut(outcome: Outcome): boolean {
+  return (outcome[0] as NodeJS.ErrnoException | null)?.code === 'ETIMEDOUT';
+}
 
 export abstract class Task {
   readonly scope: Scope | undefined = scopes.getStore();
-  readonly origin: { stack?: string | undefined };
-  /** What `describe` gave for the file when the task began, if it was asked. */
+  readonly origin: Origin;
+  /** What `describe` gave for the file early in the task's life, or 0. */
   description = 0;
   /** Whether the kernel has nothing of the caller's to write into or read from. */
   detached: boolean;
@@ -34,6 +39,8 @@ export abstract class Task {
   changes: boolean;
   /** Its place in the order of submission. */
   serial = 0;
+  older: Task | undefined;
+  newer: Task | undefined;
   /** Whether the task is known to have left the queue, and the milliseconds since. */
   started = false;
   spent = 0;
@@ -50,6 +57,7 @@ export abstract class Task {
     this.origin = call?.origin ?? takeOrigin();
     this.detached = operation.moves === undefined || call?.ownsBuffer === true;
     this.changes = operation.changes;
+    if (call?.unlimited || isUnlimited(this.scope)) this.#exempt = true;
   }
 
   /** Hands the outcome to the caller. */
@@ -64,8 +72,7 @@ export abstract class Task {
   protected abstract isShort(outcome: Outcome): boolean;
 
   get exempt(): boolean {
-    this.#exempt ??=
-      this.scope?.limit === Number.POSITIVE_INFINITY || isExempt(this.file) || isExempt(this.other);
+    this.#exempt ??= isExempt(this.file) || isExempt(this.other);
     return this.#exempt;
   }
 
@@ -75,12 +82,12 @@ export abstract class Task {
 
   /** The pool has given the task back. A result that came before the error was delivered still counts. */
   finish(outcome: Outcome): void {
-    pending.delete(this);
-    const { overrun } = this;
+    pending.remove(this);
+    const overrun = this.overrun ?? this.#unexpected(outcome);
     if (overrun?.abandoned !== undefined) {
       for (const release of overrun.abandoned) release();
       if (!outcome[0]) this.discard(outcome);
-    } else if (overrun?.stops && this.#lost(overrun, outcome)) {
+    } else if (stops && overrun !== undefined && this.#lost(overrun, outcome)) {
       if (!outcome[0]) this.discard(outcome);
       this.deliver([this.#error(overrun)]);
     } else {
@@ -89,8 +96,15 @@ export abstract class Task {
     }
   }
 
+  /** Of two tasks on one file, a signal that was meant for the one may have ended the other. */
+  #unexpected(outcome: Outcome): Overrun | undefined {
+    if (!isTimedOut(outcome)) return undefined;
+    const culprit = refusedFile(this.operation, this.file, this.other);
+    return { refused: culprit !== undefined, culprit, since: 0, interrupted: true };
+  }
+
   #lost({ interrupted }: Overrun, outcome: Outcome): boolean {
-    if (this.call !== undefined) return true;
+    if (this.call !== undefined || isTimedOut(outcome)) return true;
     return interrupted && (Boolean(outcome[0]) || this.isShort(outcome));
   }
 
@@ -110,10 +124,11 @@ export abstract class Task {
 
   /** For a task that goes on: in report mode, or because the kernel has the caller's memory. */
   report(overrun: Overrun): void {
-    if (overrun.reported || overrun.refused) return;
-    overrun.reported = true;
+    const whole = this.call ?? overrun;
+    if (whole.reported || overrun.refused) return;
+    whole.reported = true;
     const facts = this.#facts(overrun);
-    if (!overrun.stops) return void timedOut(facts);
+    if (!stops) return void timedOut(facts);
     const { kind, subject, syscall, path, elapsed } = facts;
     const message = `${subject} is past its limit of ${formatDuration(limit)}, and cannot be interrupted`;
     raise(
@@ -148,8 +163,6 @@ export abstract class Task {
 }
 
 export interface Overrun {
-  /** False in report mode. */
-  stops: boolean;
   /** The task is ended early because its file timed out in another. */
   refused: boolean;
   /** The file to blame, if that is known. */

@@ -4,10 +4,8 @@ import { fileURLToPath } from 'node:url';
 import { disguise } from '../../builtins.js';
 import { callsByDescriptor } from './file-task.js';
 import { entered } from './fs-binding.js';
-import type { AnyFunction } from './native.js';
+import type { AnyFunction, Functions } from './native.js';
 import { WholeCall } from './task.js';
-
-export type Functions = Record<string, AnyFunction>;
 
 export function replace(owner: Functions, name: string, wrap: (original: AnyFunction) => AnyFunction): void {
   const original = owner[name];
