@@ -32,8 +32,9 @@ struct Guard {
         budget(boundaries, options.limits),
         hunter(isolate, boundaries, budget, handlers, options.own_folder, options.enforce),
         stepper(isolate, &hunter),
+        counter(isolate),
         reporter(isolate, node::GetCurrentEventLoop(isolate), handlers, options.thread_id, options.readable),
-        watchdog({isolate, boundaries, budget, stepper, hunter, reporter}, options.hard_limit,
+        watchdog({isolate, boundaries, budget, stepper, hunter, counter, reporter}, options.hard_limit,
                  options.enforce) {}
 
   Handlers handlers;
@@ -41,6 +42,7 @@ struct Guard {
   Budget budget;
   Hunter hunter;
   Stepper stepper;
+  LoopCounter counter;
   StuckReporter reporter;
   Watchdog watchdog;
   node::AsyncCleanupHookHandle cleanup;
@@ -109,6 +111,13 @@ void BeginProbe(const Arguments& args) {
   WithGuard(args, begin, args[0], args[1]);
 }
 
+void LearnLoopCounter(const Arguments& args) {
+  const auto learn = [&](v8::Local<v8::Function> probe) {
+    args.GetReturnValue().Set(LoopCounter::Learn(guard->handlers.context(), probe));
+  };
+  WithGuard(args, learn, args[0]);
+}
+
 void EndProbe(const Arguments& args) {
   args.GetReturnValue().Set(guard != nullptr && guard->hunter.prober().End());
 }
@@ -171,6 +180,7 @@ const Section kSection("loop", [](v8::Isolate*, const Exports& exports) {
   exports.Function("runWithNatives", RunWithNatives);
   exports.Function("beginProbe", BeginProbe);
   exports.Function("endProbe", EndProbe);
+  exports.Function("learnLoopCounter", LearnLoopCounter);
   exports.Function("start", Start);
   exports.Function("stop", Plain<Stop>);
   exports.Function("beginCallback", BeginCallback);

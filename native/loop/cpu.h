@@ -2,6 +2,8 @@
 
 // All that depends on the processor. cpu_x64.cc implements it.
 
+#include <ucontext.h>
+
 #include <cstdint>
 
 namespace parapet::cpu {
@@ -11,6 +13,20 @@ struct Frame {
   Frame* caller;
   void* return_address;
 };
+
+// Whether `frame` can be read as one that lies above `floor` on a stack that ends at `end`.
+inline bool IsFrameBetween(const Frame* frame, const void* floor, uintptr_t end) {
+  const auto address = reinterpret_cast<uintptr_t>(frame);
+  return address % alignof(Frame) == 0 && address > reinterpret_cast<uintptr_t>(floor) && address < end - sizeof(Frame);
+}
+
+struct Registers {
+  void* stack;
+  Frame* frame;
+};
+
+// Those of the code that a signal interrupted.
+Registers RegistersOf(const ucontext_t& context);
 
 // What a detoured function returns after all, and where to.
 struct Resume {

@@ -50,6 +50,11 @@ void* PastLinkageStub(uint8_t* target) {
 
 }  // namespace
 
+Registers RegistersOf(const ucontext_t& context) {
+  const greg_t* registers = context.uc_mcontext.gregs;
+  return {reinterpret_cast<void*>(registers[REG_RSP]), reinterpret_cast<Frame*>(registers[REG_RBP])};
+}
+
 void* DetourAddress() { return reinterpret_cast<void*>(&ParapetDetour); }
 
 void* CallTarget(void* return_address) {

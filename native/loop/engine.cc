@@ -5,6 +5,8 @@
 #include <bit>
 #include <mutex>
 
+#include "loop/thread_stack.h"
+
 #ifdef V8_ENABLE_DIRECT_HANDLE
 #error "A Local is taken to be the address of a slot."
 #endif
@@ -15,12 +17,18 @@ namespace {
 // StackGuard's limits are among its first words. V8 sets one to this to bring running code to a halt.
 constexpr int kStackGuardWords = 5;
 constexpr uintptr_t kInterruptLimit = ~uintptr_t{1};
+constexpr int kRealLimitWord = 1;
 constexpr int kAnyInterruptLevel = 2;
+
+// Node leaves 192 KB beneath a Worker's limit.
+constexpr uintptr_t kStackReserve = uintptr_t{128} * 1024;
+constexpr uintptr_t kStackForNativeCode = uintptr_t{32} * 1024;
 
 // Between a runtime function and JavaScript lie V8's exit frame and up to two stubs.
 constexpr int kMaxStubFrames = 3;
 constexpr int kContextSlot = -1;
 constexpr int kFunctionSlot = -2;
+constexpr int kArgumentCountSlot = -3;
 
 char* StackGuardOf(v8::Isolate* isolate) {
   return reinterpret_cast<char*>(isolate) + v8::internal::Internals::kIsolateStackGuardOffset;
@@ -66,12 +74,20 @@ bool IsHoldingInterrupts(v8::Isolate* isolate) {
   return true;
 }
 
-// A frame of JavaScript holds its context, a heap object, where a stub's frame holds a small number.
+// A frame of JavaScript holds its context, a heap object, where a stub's frame holds a small number. The
+// frame may be any function's, so the sanitizer must not mind the reads.
+__attribute__((no_sanitize("address"))) uintptr_t* FunctionSlot(cpu::Frame* frame) {
+  using v8::internal::Internals;
+  auto* words = reinterpret_cast<uintptr_t*>(frame);
+  const bool is_script = Internals::HasHeapObjectTag(words[kContextSlot]) &&
+                         Internals::HasHeapObjectTag(words[kFunctionSlot]) && words[kArgumentCountSlot] <= UINT32_MAX;
+  return is_script ? words + kFunctionSlot : nullptr;
+}
+
 uintptr_t* CallingFunctionSlot(const cpu::Frame* runtime) {
   cpu::Frame* frame = runtime->caller;
   for (int skipped = 0; skipped <= kMaxStubFrames && frame > runtime; skipped++, frame = frame->caller) {
-    auto* words = reinterpret_cast<uintptr_t*>(frame);
-    if (v8::internal::Internals::HasHeapObjectTag(words[kContextSlot])) return words + kFunctionSlot;
+    if (uintptr_t* slot = FunctionSlot(frame)) return slot;
   }
   return nullptr;
 }
@@ -79,6 +95,19 @@ uintptr_t* CallingFunctionSlot(const cpu::Frame* runtime) {
 v8::Local<v8::Value> HandleFromSlot(uintptr_t* slot) { return std::bit_cast<v8::Local<v8::Value>>(slot); }
 
 uintptr_t AddressOf(v8::Local<v8::Value> value) { return *std::bit_cast<uintptr_t*>(value); }
+
+StackReserve::StackReserve(v8::Isolate* isolate) : isolate_(isolate) {
+  const uintptr_t limit = reinterpret_cast<uintptr_t*>(StackGuardOf(isolate))[kRealLimitWord];
+  const auto here = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  const bool is_near = here < limit + kStackReserve && here + kStackForNativeCode > limit;
+  if (!is_near || limit < ThreadStack::Current().low + kStackReserve + kStackForNativeCode) return;
+  limit_ = limit;
+  isolate->SetStackLimit(limit - kStackReserve);
+}
+
+StackReserve::~StackReserve() {
+  if (limit_ != 0) isolate_->SetStackLimit(limit_);
+}
 
 // The flag is one for the whole process, and the user may have set it.
 v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> source) {

@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <vector>
 
+#include "loop/engine.h"
+
 namespace parapet {
 
 // The JavaScript side of the watchdog: the `Handlers` of src/timeouts/loop/native.ts.
@@ -17,10 +19,11 @@ class Handlers {
   v8::Local<v8::Value> Number(double value) const { return v8::Number::New(isolate_, value); }
   v8::Local<v8::Value> Flag(bool value) const { return v8::Boolean::New(isolate_, value); }
 
-  // Gives `undefined` if the handler throws, as it may at the very end of the stack.
+  // Gives `undefined` if the handler throws.
   v8::Local<v8::Value> Call(const char* name,
                             std::initializer_list<v8::Local<v8::Value>> arguments = {}) const {
     const v8::Isolate::AllowJavascriptExecutionScope allowed(isolate_);
+    const engine::StackReserve reserve(isolate_);
     const v8::Local<v8::Object> object = object_.Get(isolate_);
     std::vector<v8::Local<v8::Value>> values(arguments);
     v8::Local<v8::String> key;

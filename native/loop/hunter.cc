@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "loop/loop_counter.h"
+
 namespace parapet {
 namespace {
 
@@ -10,7 +12,7 @@ namespace {
 constexpr int kPatientSteps = 2000;
 // Stepping is slow, so a search that finds nothing pauses until the watchdog's next tick.
 constexpr int kStepsPerTick = 20'000;
-constexpr int kMaxDeoptimizations = 3;
+constexpr int kMaxDeoptimizations = 4;
 // The chase starts to take notes at this strike, and to throw at the next.
 constexpr int kChaseStrike = 4;
 constexpr int kChaseSteps = 300;
@@ -79,19 +81,23 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
   search_.refused = footprint;
 
   const Place place(isolate_, poll, kind, own_folder_);
-  if (place.Judge() > search_.accepts || place.IsInsideAsyncHook()) return onward;
+  const Safety safety = place.Judge();
+  // A resumed function may have a loop to throw from, but optimized code leaves out that loop's check.
+  const bool is_resumed = safety == Safety::kLastResort && search_.accepts == Safety::kTolerable;
+  if ((safety > search_.accepts && !is_resumed) || place.IsInsideAsyncHook()) return onward;
   const bool needs_interpreter =
-      enforce_ && kind == SiteKind::kOptimizedLoop && !CanThrowFromOptimized(place);
-  if (needs_interpreter && search_.accepts == Safety::kClean)
-    return onward;  // The loop may yet call something.
+      is_resumed || (enforce_ && kind == SiteKind::kOptimizedLoop && !CanThrowFromOptimized(place));
+  if (needs_interpreter && search_.accepts == Safety::kClean) return onward;  // It may yet call something.
 
   reading = AskScope(reading);
   if (!reading.is_due()) {
     search_ = Search{};
     return kStop;
   }
-  if (!needs_interpreter || search_.accepts == Safety::kLastResort) return Strike(kind, reading);
-  Deoptimize();
+  if (!enforce_ || !needs_interpreter || search_.accepts == Safety::kLastResort) return Strike(kind, reading);
+  // Discarding one function's code is cheap, but misses code that took over in the middle of a loop.
+  Deoptimize(place, !is_resumed && ++search_.deoptimizations > 1);
+  search_.refused = {};
   return onward;
 }
 
@@ -122,12 +128,13 @@ bool Hunter::CanThrowFromOptimized(const Place& place) {
       ->IsTrue();
 }
 
-void Hunter::Deoptimize() {
-  if (++search_.deoptimizations > kMaxDeoptimizations) return;
-  handlers_.Call("deoptimize");
-  search_.began = budget_.Read().elapsed;
-  search_.steps = 0;
-  search_.accepts = Safety::kClean;
+void Hunter::Deoptimize(const Place& place, bool everything) {
+  if (everything && search_.deoptimizations > kMaxDeoptimizations) return;
+  const Nanos before = budget_.Read().elapsed;
+  if (everything) handlers_.Call("deoptimizeAll");
+  if (!everything && !place.function().IsEmpty()) handlers_.Call("deoptimize", {place.function()});
+  LoopCounter::Empty(place.function());
+  if (everything) search_.began += budget_.Read().elapsed - before;
 }
 
 Step Hunter::Strike(SiteKind kind, const Budget::Reading& reading) {
@@ -160,7 +167,8 @@ Step Hunter::Pursue(const Poll& poll, SiteKind kind) {
     const int throws_before = chase_.seen.try_emplace(place.Signature(), chase_.throws).first->second;
     if (!chase_.may_throw || throws_before == chase_.throws || place.IsInsideAsyncHook()) return onward;
     if (kind == SiteKind::kOptimizedLoop && !CanThrowFromOptimized(place)) {
-      handlers_.Call("deoptimize");
+      handlers_.Call("deoptimizeAll");
+      LoopCounter::Empty(place.function());
       return onward;
     }
   }

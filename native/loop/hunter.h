@@ -55,7 +55,7 @@ class Hunter final : public Stepper::Client {
   Step Seek(const Poll& poll, SiteKind kind, Budget::Reading reading);
   void LosePatience(const Budget::Reading& reading);
   bool CanThrowFromOptimized(const Place& place);
-  void Deoptimize();
+  void Deoptimize(const Place& place, bool everything);
   Step Strike(SiteKind kind, const Budget::Reading& reading);
   Step Pursue(const Poll& poll, SiteKind kind);
 

@@ -18,6 +18,7 @@ class Prober {
   void Begin(SiteKind kind, v8::Local<v8::Value> error) {
     kind_ = kind;
     found_ = false;
+    polls_ = 0;
     if (error->IsFunction()) error_.Reset(isolate_, error);
   }
 
@@ -33,8 +34,9 @@ class Prober {
     if (error_.IsEmpty()) {
       if (known == SiteKind::kUnknown) Sites::Get().Learn(poll, kind_);
       found_ = found_ || known == SiteKind::kUnknown || known == kind_;
-      // One regex or JSON call may poll from several places. A wait that is stepped would never end.
-      return {.again = !found_ || kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson, .error = {}};
+      // Elsewhere a further poll could come from another tier, and a wait that is stepped never ends.
+      const bool has_several = kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson || kind_ == SiteKind::kWasm;
+      return {.again = !found_ || (has_several && ++polls_ < kMaxPolls), .error = {}};
     }
     if (known != kind_) return {.again = true, .error = {}};
     // The value to throw is the very function that polls, which shows that its frame is read correctly.
@@ -46,7 +48,10 @@ class Prober {
   }
 
  private:
+  static constexpr int kMaxPolls = 16;
+
   v8::Isolate* isolate_;
+  int polls_ = 0;
   SiteKind kind_ = SiteKind::kUnknown;
   v8::Global<v8::Value> error_;
   bool found_ = false;

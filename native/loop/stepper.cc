@@ -1,10 +1,9 @@
 #include "loop/stepper.h"
 
 #include <dlfcn.h>
-#include <pthread.h>
-#include <sys/auxv.h>
 
 #include "loop/engine.h"
+#include "loop/thread_stack.h"
 
 namespace parapet {
 namespace {
@@ -40,19 +39,7 @@ bool IsHandleInterrupts(const cpu::Frame* inner, const cpu::Frame* outer) {
 
 }  // namespace
 
-Stepper::Stepper(v8::Isolate* isolate, Client* client) : isolate_(isolate), client_(client) {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void* start = nullptr;
-    size_t size = 0;
-    if (pthread_attr_getstack(&attributes, &start, &size) == 0) stack_end_ = static_cast<char*>(start) + size;
-    pthread_attr_destroy(&attributes);
-  } else {
-    // The main thread's bounds come from /proc. Its environment lies above all of its frames.
-    stack_end_ = reinterpret_cast<const char*>(getauxval(AT_RANDOM));
-  }
-  current = this;
-}
+Stepper::Stepper(v8::Isolate* isolate, Client* client) : isolate_(isolate), client_(client) { current = this; }
 
 Stepper::~Stepper() { DisableOnThisThread(); }
 
@@ -67,11 +54,8 @@ void Stepper::Request() {
 cpu::Frame* Stepper::FindHandleInterrupts(cpu::Frame* callback) const {
   cpu::Frame* frame = callback;
   for (int depth = 0; depth < 3; depth++) {
-    cpu::Frame* caller = frame->caller;
-    const bool aligned = reinterpret_cast<uintptr_t>(caller) % alignof(cpu::Frame) == 0;
-    if (!aligned || caller <= frame || reinterpret_cast<const char*>(caller) >= stack_end_ - sizeof *caller)
-      return nullptr;
-    frame = caller;
+    if (!cpu::IsFrameBetween(frame->caller, frame, ThreadStack::Current().high)) return nullptr;
+    frame = frame->caller;
   }
   cpu::Frame* inner = callback->caller;
   return IsHandleInterrupts(inner, inner->caller) ? inner->caller : nullptr;

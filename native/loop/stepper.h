@@ -56,7 +56,6 @@ class Stepper {
 
   v8::Isolate* isolate_;
   Client* client_;
-  const char* stack_end_ = nullptr;
   std::atomic<bool> requested_{false};
   std::optional<Poll> detoured_;
 };

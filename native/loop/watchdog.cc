@@ -115,6 +115,8 @@ Nanos Watchdog::Escalate(const Budget::Reading& reading, bool is_unanswered) {
   if (const OverdueHandler handler = overdue_handler; handler != nullptr && enforce_ && is_unanswered) {
     handler(meter_.thread());
   }
+  const bool is_running = meter_.state() == ThreadMeter::State::kRunnable;
+  if (is_unanswered && is_running && overdue >= kMillisecond / 2) parts_.counter.EmptyOn(meter_.thread());
   if (enforce_ && overdue >= kStuckMargin && reading.silent >= hard_limit_) {
     parts_.reporter.Report(reading, meter_, StuckReporter::Outcome::kExited);
     LogWriter::Get().Flush();

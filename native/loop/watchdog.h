@@ -10,6 +10,7 @@
 #include "loop/boundaries.h"
 #include "loop/budget.h"
 #include "loop/hunter.h"
+#include "loop/loop_counter.h"
 #include "loop/stuck_reporter.h"
 #include "loop/thread_meter.h"
 
@@ -27,6 +28,7 @@ class Watchdog {
     Budget& budget;
     Stepper& stepper;
     const Hunter& hunter;
+    const LoopCounter& counter;
     StuckReporter& reporter;
   };
 

@@ -20,20 +20,18 @@ const tools = {
 
 module.exports = async function runRows(rows) {
   let incidents = [];
-  subscribe('parapet:incident', (incident) => incidents.push(incident.type));
+  subscribe('parapet:incident', (incident) => incidents.push(incident));
   setInterval(() => {}, 1000);
   for (const [id, run] of rows) {
     await sleep(1);
     incidents = [];
-    const began = performance.now();
     let ending = 'returned';
     try {
       await run(tools);
     } catch (error) {
       ending = error instanceof TimeoutError ? 'TimeoutError' : String(error?.stack ?? error);
     }
-    const took = Math.round(performance.now() - began);
     await sleep(1);
-    console.log(JSON.stringify({ id, ending, took, incidents }));
+    console.log(JSON.stringify({ id, ending, incidents }));
   }
 };

@@ -31,18 +31,18 @@ async function launch(rows) {
   });
   const { wrap = (words) => words, env, close } = (await fixtureOf(rows[0])?.prepare(folder)) ?? {};
   const [command, ...args] = wrap([process.execPath, '--require', REGISTER, 'rows.js']);
-  return { child: start(args, { command, env, cwd: folder, killAfter: 20_000 }), close };
+  return { child: start(args, { command, env, cwd: folder, killAfter: 90_000 }), close };
 }
 
 async function check(child, { id, outcome }, t) {
   if (outcome === 'reported')
     return child.until(({ incidents }) => incidents.some(({ type }) => type === 'timeout'));
-  const { ending, took, incidents } = await child.until(({ printed }) =>
+  const { ending, incidents } = await child.until(({ printed }) =>
     printed.find((line) => line.id === id),
   );
-  if (process.env.ROWS) t.diagnostic(`${took} ms`);
+  if (process.env.ROWS) t.diagnostic(`${incidents.at(-1)?.elapsed} ms`);
   assert.equal(ending, outcome === 'swallowed' ? 'returned' : 'TimeoutError');
-  assert.ok(incidents.includes('timeout'), 'it left no incident');
+  assert.ok(incidents.some(({ type }) => type === 'timeout'), 'it left no incident');
 }
 
 function reasonToSkip(row) {

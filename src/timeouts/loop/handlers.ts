@@ -5,7 +5,7 @@ import { announce, toIncident } from '../../incidents/raise.js';
 import { scopes } from '../../incidents/scope.js';
 import { framesOf, markFatal, timedOut } from '../timed-out.js';
 import type { Handlers, NativeLoop } from './native.js';
-import { deoptimize, hasNothingToCatch } from './optimized.js';
+import { deoptimize, deoptimizeAll, hasNothingToCatch } from './optimized.js';
 import { learnRareSites } from './probes.js';
 import type { ScopeLimits } from './scope-limits.js';
 import { stackBeneath } from './stack.js';
@@ -41,7 +41,9 @@ export function createHandlers(
 
     hasNothingToCatch,
 
-    deoptimize: () => deoptimize(native),
+    deoptimize: (fn) => deoptimize(native, fn),
+
+    deoptimizeAll: () => deoptimizeAll(native),
 
     completeStuck(json) {
       const bare = JSON.parse(json) as Incident;

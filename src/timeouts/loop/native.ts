@@ -7,7 +7,8 @@ export interface Handlers {
   learnRareSites(): boolean;
   /** Whether the place that far from the start of `fn` is in `fn` itself, with no handler around it. */
   hasNothingToCatch(fn: () => unknown, linesDown: number, column: number): boolean;
-  deoptimize(): void;
+  deoptimize(fn: () => unknown): void;
+  deoptimizeAll(): void;
   /** Runs in a copy of the process. Returns the incident as JSON, a line break, and its text for the log. */
   completeStuck(json: string): string;
   adoptStuck(json: string, isLogged: boolean): void;
@@ -33,6 +34,8 @@ export interface NativeLoop {
   beginProbe(kind: number, thrower?: () => void): void;
   /** Whether a site of that kind came by. */
   endProbe(): boolean;
+  /** Calls `probe` a few times, to find the counter that makes loops poll. */
+  learnLoopCounter(probe: () => unknown): boolean;
   /** Starts the watchdog thread, and tells whether that worked. */
   start(): boolean;
   stop(): void;

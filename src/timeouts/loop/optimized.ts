@@ -17,8 +17,12 @@ export function hasNothingToCatch(fn: () => unknown, linesDown: number, column: 
   return line !== undefined && column >= 0 && column < line.length;
 }
 
+export function deoptimize(native: NativeLoop, fn: () => unknown): void {
+  (native.runWithNatives('(function (fn) { %DeoptimizeFunction(fn); })') as (fn: unknown) => void)(fn);
+}
+
 /** A change of coverage mode is the one way to discard all optimized code. It walks the heap. */
-export function deoptimize(native: NativeLoop): void {
+export function deoptimizeAll(native: NativeLoop): void {
   if (!process.env.NODE_V8_COVERAGE) {
     native.runWithNatives('%DebugTogglePreciseCoverage(true); %DebugTogglePreciseCoverage(false)');
     return;

@@ -6,17 +6,20 @@ const KINDS =
   'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7;';
 
 /** Gives the name of the first step that fails. Between `begin` and `end`, nothing else may poll. */
-const COMMON = `(function (begin, end, { baseline, wait, wasm }) { ${KINDS}
+const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter }) { ${KINDS}
   const entry = () => {};
   const loop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
+  %NeverOptimizeFunction(loop);
   begin(STACK_CHECK); entry();
   if (!end()) return 'finding the stack check';
   if (!loop()) return 'finding the loop check';
 
+  if (!learnLoopCounter(() => { for (let i = 0; i < 1; i++); })) return 'finding the loop counter';
+
   if (baseline) {
     const fastEntry = () => { let a, b, c, d, e, f, g, h; return [a, b, c, d, e, f, g, h]; };
     const fastLoop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
-    %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
+    %NeverOptimizeFunction(fastLoop); %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
     begin(STACK_CHECK); fastEntry(); end();
     fastLoop();
   }
@@ -33,8 +36,8 @@ const COMMON = `(function (begin, end, { baseline, wait, wasm }) { ${KINDS}
   // A wait cannot be probed later, from inside another wait.
   if (wait) {
     const memory = new SharedArrayBuffer(8), narrow = new Int32Array(memory), wide = new BigInt64Array(memory);
-    begin(WAIT); wait(narrow, 0, 0, 0); end();
-    begin(WAIT); wait(wide, 0, 0n, 0); end();
+    begin(WAIT); wait(narrow, 0, 0, 0.01); end();
+    begin(WAIT); wait(wide, 0, 0n, 0.01); end();
   }
 
   let steps = '';
@@ -43,7 +46,7 @@ const COMMON = `(function (begin, end, { baseline, wait, wasm }) { ${KINDS}
   return steps === 'caught true' ? undefined : 'throwing';
 })`;
 
-const RARE = `(function (begin, end, { parse, stringify, wasm }) { ${KINDS}
+const RARE = `(function (begin, end, { stringify, wasm }) { ${KINDS}
   const fastEntry = () => {};
   const fastLoop = (count) => { let sum = 0; begin(count > 99 ? OPTIMIZED_LOOP : 0); for (let i = 0; i < count; i++) sum ^= i; end(); return sum; };
   %PrepareFunctionForOptimization(fastEntry); fastEntry(); %OptimizeFunctionOnNextCall(fastEntry); fastEntry();
@@ -51,24 +54,24 @@ const RARE = `(function (begin, end, { parse, stringify, wasm }) { ${KINDS}
   %PrepareFunctionForOptimization(fastLoop); fastLoop(5); fastLoop(100); %OptimizeFunctionOnNextCall(fastLoop); fastLoop(5);
   fastLoop(100);
 
-  const many = (value) => new Array(MANY).fill(value);
+  const many = (value) => new Array(5000).fill(value);
   for (const value of [{ a: [{}], b: 'x' }, ['\\u20ac', many({})], many({}), many(1), many(0.5), Array.from(many(1)), Array.from(many(0.5))]) {
     const wide = ['\\u20ac', value];
     begin(JSON_CALL); stringify(value); stringify(wide); stringify(value, null, 1); end();
   }
-  for (const text of ['[{"a":[1,{}]},2]', '[{"\\u20ac":[1,{}]},2]']) {
-    begin(JSON_CALL); parse(text); end();
-  }
 
   if (wasm) {
     const { run } = new wasm.Instance(new wasm.Module(wasm.bytes)).exports;
-    run();
-    begin(WASM); run(); end();
+    run(1);
+    // Baseline code polls when it has run long enough to be optimized.
+    begin(WASM); run(2e6); end();
+    %WasmTierUpFunction(run);
+    begin(WASM); run(5); end();
   }
-})`.replace('MANY', '5000');
+})`;
 
-/** `(module (func (export "run") (loop)))` */
-const WASM_LOOP = 'AGFzbQEAAAABBAFgAAADAgEABwcBA3J1bgAACgcBBQADQAsL';
+/** `(module (func (export "run") (param i32) (loop (br_if 0 (local.tee 0 (i32.sub (local.get 0) (i32.const 1)))))))` */
+const WASM_LOOP = 'AGFzbQEAAAABBQFgAX8AAwIBAAcHAQNydW4AAAoQAQ4AA0AgAEEBayIADQALCw==';
 
 interface WasmApi {
   Instance: unknown;
@@ -76,7 +79,7 @@ interface WasmApi {
 }
 
 /** Taken before the application can replace them. V8 flags can take the last two away. */
-const { parse, stringify } = JSON;
+const { stringify } = JSON;
 const wait = globalThis.SharedArrayBuffer && Atomics.wait;
 const wasmApi = (globalThis as { WebAssembly?: WasmApi }).WebAssembly;
 
@@ -100,7 +103,7 @@ export function selfTest(native: NativeLoop): string | undefined {
   const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
   const baseline = !['jitless', 'sparkplug', 'lite'].some((flag) => flags.includes(flag));
   try {
-    return run(native, COMMON, { baseline, wait });
+    return run(native, COMMON, { baseline, wait, learnLoopCounter: native.learnLoopCounter });
   } catch (error) {
     return `running its probes (${error})`;
   }
@@ -113,5 +116,5 @@ export function learnRareSites(native: NativeLoop): void {
     Module: wasmApi.Module,
     bytes: Buffer.from(WASM_LOOP, 'base64'),
   };
-  run(native, RARE, { parse, stringify, wasm });
+  run(native, RARE, { stringify, wasm });
 }

@@ -32,6 +32,14 @@ const stalls = {
     const next = (value) => (value * 31) % 1009;
     for (let value = 1; value > 0; ) value = next(value);
   },
+  'loop of slow builtins': () => {
+    const list = new Array(3e6).fill(0.5);
+    while (!list.includes(1));
+  },
+  'loop of huge BigInt products': () => {
+    const big = 3n ** 300_000n;
+    while (big * big > 0n);
+  },
   'exponential recursion': () => {
     const fibonacci = (n) => (n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2));
     fibonacci(90);
@@ -109,7 +117,7 @@ const stalls = {
     for (;;) JSON.parse(text, (_, value) => value);
   },
   'BigInt factorial': () => {
-    for (let product = 1n, i = 1n; ; i++) product *= i;
+    for (let product = 1n, i = 1n; product > 0n; i++) product *= i;
   },
   'BigInt modular arithmetic': () => {
     for (let value = 3n; ; ) value = (value * value) % (2n ** 521n - 1n);

@@ -1,0 +1,44 @@
+// Servers in child processes, and a client for them.
+const http = require('node:http');
+const https = require('node:https');
+const { packages, startScript } = require('./process.js');
+
+/** Source that a script can start with: `spin`, `busy`, `print`, `listen` and `lib`. */
+const PRELUDE = `
+const spin = () => { for (;;) Math.random(); };
+const busy = (ms) => { const end = performance.now() + ms; while (performance.now() < end); };
+const print = (value) => process.getBuiltinModule('node:fs').writeSync(1, JSON.stringify(value) + '\\n');
+const listen = (server) => server.listen(0, '127.0.0.1', () => print({ port: server.address().port }));
+const lib = (name) => process.getBuiltinModule('node:module').createRequire(${JSON.stringify(packages('servers'))})(name);
+`.replaceAll('\n', ' ');
+
+/** Starts the body of `program` under the preload with a limit of 100 ms. It begins on line 2. */
+function startProgram(program, { config, ...options } = {}) {
+  const source = typeof program === 'string' ? program : `(${program})();`;
+  return startScript(`${PRELUDE}\n${source}`, { config: { timeout: '100ms', ...config }, ...options });
+}
+
+const runProgram = (program, options) => startProgram(program, options).exited;
+
+/** Starts a program that calls `listen`, and stops it when the test ends. */
+async function startServer(t, program, options) {
+  const server = startProgram(program, options);
+  t.after(() => server.stop());
+  const { port } = await server.until(({ printed }) => printed.find((line) => line.port));
+  return Object.assign(server, { port, get: (path, more) => request(port, path, more) });
+}
+
+/** Resolves with `status`, `headers`, `body` and `socket`, or with `{ error }` if the reply is cut off. */
+function request(port, path, { secure = false, body, ...options } = {}) {
+  return new Promise((resolve) => {
+    const failed = (error) => resolve({ error: error.code });
+    const target = { host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...options };
+    const outgoing = (secure ? https : http).request(target, (response) => {
+      const { statusCode: status, headers, socket } = response;
+      response.toArray().then((chunks) => resolve({ status, headers, socket, body: chunks.join('') }), failed);
+    });
+    outgoing.on('error', failed).end(body);
+  });
+}
+
+module.exports = { runProgram, startProgram, startServer };

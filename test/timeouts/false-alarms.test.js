@@ -1,0 +1,176 @@
+const assert = require('node:assert/strict');
+const { once } = require('node:events');
+const { describe, test } = require('node:test');
+const { setTimeout: sleep } = require('node:timers/promises');
+const { packages } = require('../support/process.js');
+const { runProgram, startProgram, startServer } = require('../support/servers.js');
+
+function assertUndisturbed({ code, stderr, printed }) {
+  assert.deepEqual({ code, stderr, last: printed.at(-1) }, { code: 0, stderr: '', last: { done: true } });
+}
+
+for (const watchdog of ['lazy', 'precise']) {
+  const config = { watchdog };
+  describe(`the ${watchdog} watchdog leaves alone`, { concurrency: 4 }, () => {
+    const queues = {
+      timers: '(work) => setTimeout(work, 1)',
+      immediates: 'setImmediate',
+      'timers that work in a tick after an await': '(work) => setTimeout(async () => { await null; process.nextTick(work); }, 1)',
+      'file callbacks': "(work) => require('fs').stat('.', work)",
+    };
+    for (const [name, queue] of Object.entries(queues)) {
+      test(`100 short ${name} in one loop turn`, async () => {
+        const source = `const queue = ${queue}; let left = 100;
+          setTimeout(() => { for (let i = 0; i < 100; i++) queue(() => { busy(3); if (--left === 0) print({ done: true }); }); busy(20); });`;
+        assertUndisturbed(await runProgram(source, { config }));
+      });
+    }
+
+    test('an idle server', async (t) => {
+      const server = await startServer(t, "listen(require('http').createServer((_, res) => { busy(40); res.end('ok'); }))", { config });
+      await sleep(500);
+      assert.equal((await server.get('/')).body, 'ok');
+      assert.equal(server.stderr, '');
+    });
+
+    test('a request during which the process is stopped', async (t) => {
+      const handler = "(_, res) => { process.kill(process.pid, 'SIGSTOP'); busy(20); res.end('ok'); }";
+      const server = await startServer(t, `listen(require('http').createServer(${handler}))`, { config });
+      const reply = server.get('/');
+      const waking = setInterval(() => server.child.kill('SIGCONT'), 700);
+      assert.equal((await reply.finally(() => clearInterval(waking))).body, 'ok');
+      assert.equal(server.stderr, '');
+    });
+
+    test('the callback after one that ends just as its limit passes', async () => {
+      const run = await runProgram(
+        () => {
+          let round = 0;
+          const next = () => {
+            setTimeout(() => {
+              try {
+                busy(18 + (round % 10) / 2);
+              } catch {}
+            });
+            setTimeout(() => {
+              try {
+                busy(2);
+              } catch {
+                print({ hit: round });
+              }
+              if (++round < 30) next();
+              else print({ done: true });
+            });
+          };
+          next();
+        },
+        { config: { watchdog, timeout: '20ms' } },
+      );
+      assert.deepEqual(run.printed, [{ done: true }]);
+    });
+  });
+}
+
+describe('start-up', { concurrency: 4 }, () => {
+  const DONE = 'busy(300); print({ done: true });';
+  const slowStarts = {
+    'a script': ['app.js', DONE],
+    'its promise jobs and ticks': ['app.js', `(async () => { await null; await new Promise(process.nextTick); await null; ${DONE} })();`],
+    'an ES module': ['app.mjs', `import './slow.mjs'; ${DONE}`],
+    'an ES module that awaits a file': ['app.mjs', `await (await import('fs/promises')).readFile('app.mjs'); ${DONE}`],
+    'a module that a script imports': ['app.js', "import('./slow.mjs').then(() => print({ done: true }));"],
+    'plugins found by reading a folder': ['app.js', "require('fs').readdir('.', () => { require('./slow.cjs'); print({ done: true }); });"],
+  };
+  const slow = 'const end = Date.now() + 300; while (Date.now() < end);';
+  for (const [what, [name, source]] of Object.entries(slowStarts)) {
+    test(`may be slow in ${what}`, async () => {
+      assertUndisturbed(await runProgram(source, { name, files: { 'slow.mjs': slow, 'slow.cjs': slow } }));
+    });
+  }
+
+  const CAUGHT = 'try { spin(); } catch (error) { print({ limit: error.limit }); }';
+  const overs = {
+    'the first timer': ['app.js', `setTimeout(() => { ${CAUGHT} }); busy(20);`],
+    'the first file callback': ['app.js', `require('fs').stat('.', () => { ${CAUGHT} });`],
+    'a file callback of an ES module': ['app.mjs', `import { stat } from 'fs'; stat('.', () => { ${CAUGHT} });`],
+    'what an ES module does after a timer': ['app.mjs', `await new Promise((r) => setTimeout(r, 5)); ${CAUGHT}`],
+  };
+  for (const [what, [name, source]] of Object.entries(overs)) {
+    test(`is over by ${what}`, async () => {
+      assert.deepEqual((await runProgram(source, { name })).printed, [{ limit: 100 }]);
+    });
+  }
+
+  for (const name of ['app.js', 'app.mjs']) {
+    test(`of ${name} fails at startupTimeout`, async () => {
+      const run = await runProgram('setInterval(() => {}, 100); spin();', { name, config: { startupTimeout: '400ms' } });
+      assert.equal(run.code, 1);
+      assert.match(run.stderr, /"kind":"startup".*"limit":400/);
+    });
+  }
+});
+
+describe('time does not count', { concurrency: 3 }, () => {
+  test('at a debugger’s breakpoint, though a stall afterwards does', async () => {
+    const run = startProgram(
+      () => {
+        process.stdin.once('data', () => {
+          // biome-ignore lint/suspicious/noDebugger: the breakpoint under test
+          debugger;
+          busy(20);
+          setTimeout(spin);
+          setTimeout(() => process.exit(print({ done: true }) && 0), 5);
+        });
+      },
+      { nodeArgs: ['--inspect=127.0.0.1:0'], config: { hardTimeout: '300ms' } },
+    );
+    const socket = new (require(`${packages('servers')}/ws`))(await run.until(({ stderr }) => /ws:\S+\n/.exec(stderr)?.[0].trim()));
+    await once(socket, 'open');
+    socket.send('{"id":1,"method":"Debugger.enable"}');
+    let pauses = 0;
+    socket.on('message', async (data) => {
+      const { id, method } = JSON.parse(data);
+      if (id === 1) run.child.stdin.write('go');
+      if (method !== 'Debugger.paused') return;
+      await sleep(++pauses === 1 ? 700 : 150);
+      socket.send(`{"id":2,"method":"Debugger.${pauses < 3 ? 'stepOver' : 'resume'}"}`);
+    });
+    await run.until(({ printed }) => printed[0]);
+    socket.close();
+    await run.exited;
+    assert.equal(pauses, 3);
+    assert.equal(run.incidents.length, 1, run.stderr);
+    assert.match(run.incidents[0].stack, /spin/);
+  });
+
+  test('while the process is throttled', async () => {
+    const run = startProgram(
+      () => {
+        setTimeout(() => {
+          print({ begun: true });
+          const used = () => process.cpuUsage().user + process.cpuUsage().system;
+          for (const end = used() + 100_000; used() < end; );
+          print({ done: true });
+        });
+      },
+      { config: { timeout: '300ms' } },
+    );
+    await run.until(({ printed }) => printed[0]);
+    while (run.child.kill('SIGSTOP')) {
+      await sleep(60);
+      run.child.kill('SIGCONT');
+      await sleep(8);
+    }
+    assertUndisturbed(await run.exited);
+  });
+
+  test('while a pool’s Worker is parked', async () => {
+    const source = `const pool = new (lib('piscina'))({ filename: __dirname + '/task.js', maxThreads: 1 });
+      pool.run(1).then(() => setTimeout(() => pool.run(2).then((sum) => print({ done: sum === 3 })), 500));`;
+    assertUndisturbed(await runProgram(source, { files: { 'task.js': 'module.exports = (n) => n + 1;' } }));
+  });
+
+  test('in an exit handler', async () => {
+    assertUndisturbed(await runProgram("setTimeout(() => {}); process.on('exit', () => { busy(300); print({ done: true }); });"));
+  });
+});
