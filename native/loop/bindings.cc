@@ -94,12 +94,13 @@ void Create(const Arguments& args) {
 }
 
 void RunWithNatives(const Arguments& args) {
-  const auto run = [&](v8::Local<v8::String> source) {
+  const auto run = [&](v8::Local<v8::String> source, v8::Local<v8::Function> is_allowed_already) {
     v8::Local<v8::Value> result;
-    if (engine::RunWithNatives(guard->handlers.context(), source).ToLocal(&result))
+    if (engine::RunWithNatives(guard->handlers.context(), source, is_allowed_already).ToLocal(&result)) {
       args.GetReturnValue().Set(result);
+    }
   };
-  WithGuard(args, run, args[0]);
+  WithGuard(args, run, args[0], args[1]);
 }
 
 void BeginProbe(const Arguments& args) {

@@ -24,14 +24,15 @@ Nanos Budget::Sync() {
     round_++;
     // An ES module is read in I/O callbacks, so those keep the grace while the entry script loads.
     starting_ = starting_ && !boundaries_.has_run_timer() && time - created_ < limits_.startup;
-    const Nanos start = OnClock(boundaries_.StartOf(sample, time));
+    const Nanos start = boundaries_.StartOf(sample, time) - excused_;
     stack_.front() = starting_ && boundaries_.is_polling() ? Begin(Source::kStartup, limits_.startup, start)
                                                            : Begin(Source::kAssumed, limits_.callback, start);
   }
-  return OnClock(time);
+  return time - excused_;
 }
 
-Budget::Reading Budget::Describe(Nanos now) const {
+Budget::Reading Budget::Describe(Nanos stamp) const {
+  const Nanos now = std::min(stamp, horizon_ - excused_);
   const Allowance& top = stack_.back();
   const bool is_open = top.source == Source::kAssumed || top.source == Source::kScope;
   const Nanos finest = std::min({limits_.callback, tightest_, top.limit});
@@ -145,6 +146,13 @@ void Budget::Advance(Nanos excused, Nanos horizon) {
   const std::lock_guard lock(mutex_);
   excused_ += excused;
   horizon_ = horizon;
+  const Nanos now = Now() - excused_;
+  for (Allowance& allowance : stack_) {
+    allowance.deadline -=
+        std::max<Nanos>((allowance.strikes > 0 ? allowance.heard : allowance.start) - now, 0);
+    allowance.start = std::min(allowance.start, now);
+    allowance.heard = std::min(allowance.heard, now);
+  }
 }
 
 void Budget::Restart() {

@@ -80,10 +80,10 @@ class Budget {
   static Allowance Begin(Source source, Nanos limit, Nanos now) {
     return {source, limit, now, now, now + limit};
   }
-  Nanos OnClock(Nanos time) const { return std::min(time, horizon_) - excused_; }
-  // These two need the lock. `Sync` notices a new callback, and returns the time on this clock.
+  // These two need the lock. `Sync` notices a new callback, and returns the time to stamp things with,
+  // which is never too early: `Advance` pulls it back if it turns out to be late.
   Nanos Sync();
-  Reading Describe(Nanos now) const;
+  Reading Describe(Nanos stamp) const;
 
   const Boundaries& boundaries_;
   const Limits limits_;

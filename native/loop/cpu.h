@@ -17,7 +17,8 @@ struct Frame {
 // Whether `frame` can be read as one that lies above `floor` on a stack that ends at `end`.
 inline bool IsFrameBetween(const Frame* frame, const void* floor, uintptr_t end) {
   const auto address = reinterpret_cast<uintptr_t>(frame);
-  return address % alignof(Frame) == 0 && address > reinterpret_cast<uintptr_t>(floor) && address < end - sizeof(Frame);
+  return address % alignof(Frame) == 0 && address > reinterpret_cast<uintptr_t>(floor) &&
+         address < end - sizeof(Frame);
 }
 
 struct Registers {

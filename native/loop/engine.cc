@@ -40,11 +40,6 @@ const auto kPromoteScheduledException = reinterpret_cast<void (*)(v8::Isolate*)>
     dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate25PromoteScheduledExceptionEv"));
 #endif
 
-v8::MaybeLocal<v8::Script> Compile(v8::Local<v8::Context> context, v8::Local<v8::String> text) {
-  v8::ScriptCompiler::Source source(text);
-  return v8::ScriptCompiler::Compile(context, &source, v8::ScriptCompiler::kEagerCompile);
-}
-
 }  // namespace
 
 uintptr_t LearnExceptionMarker(v8::Isolate* isolate, void* handle_interrupts) {
@@ -80,7 +75,8 @@ __attribute__((no_sanitize("address"))) uintptr_t* FunctionSlot(cpu::Frame* fram
   using v8::internal::Internals;
   auto* words = reinterpret_cast<uintptr_t*>(frame);
   const bool is_script = Internals::HasHeapObjectTag(words[kContextSlot]) &&
-                         Internals::HasHeapObjectTag(words[kFunctionSlot]) && words[kArgumentCountSlot] <= UINT32_MAX;
+                         Internals::HasHeapObjectTag(words[kFunctionSlot]) &&
+                         words[kArgumentCountSlot] <= UINT32_MAX;
   return is_script ? words + kFunctionSlot : nullptr;
 }
 
@@ -109,23 +105,23 @@ StackReserve::~StackReserve() {
   if (limit_ != 0) isolate_->SetStackLimit(limit_);
 }
 
-// The flag is one for the whole process, and the user may have set it.
-v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> source) {
+// The flag is one for the whole process, so the question is asked under the lock too.
+v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> text,
+                                         v8::Local<v8::Function> is_allowed_already) {
   static std::mutex flag_mutex;
-  v8::Isolate* isolate = v8::Isolate::GetCurrent();
-  v8::MaybeLocal<v8::Script> script;
+  v8::Local<v8::Script> script;
   {
     const std::lock_guard lock(flag_mutex);
-    const v8::TryCatch ignored(isolate);
-    script = Compile(context, source);
-    if (script.IsEmpty()) {
-      v8::V8::SetFlagsFromString("--allow-natives-syntax");
-      script = Compile(context, source);
-      v8::V8::SetFlagsFromString("--no-allow-natives-syntax");
-    }
+    v8::Local<v8::Value> allowed;
+    if (!is_allowed_already->Call(context, is_allowed_already, 0, nullptr).ToLocal(&allowed)) return {};
+    if (!allowed->IsTrue()) v8::V8::SetFlagsFromString("--allow-natives-syntax");
+    v8::ScriptCompiler::Source source(text);
+    const bool compiled =
+        v8::ScriptCompiler::Compile(context, &source, v8::ScriptCompiler::kEagerCompile).ToLocal(&script);
+    if (!allowed->IsTrue()) v8::V8::SetFlagsFromString("--no-allow-natives-syntax");
+    if (!compiled) return {};
   }
-  v8::Local<v8::Script> compiled;
-  return script.ToLocal(&compiled) ? compiled->Run(context) : v8::MaybeLocal<v8::Value>();
+  return script->Run(context);
 }
 
 }  // namespace parapet::engine

@@ -43,7 +43,8 @@ class StackReserve {
   uintptr_t limit_ = 0;  // The limit to go back to, if it was moved.
 };
 
-// Compiles and runs `source` with V8's %Natives allowed.
-v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> source);
+// Compiles and runs `text` with V8's %Natives allowed.
+v8::MaybeLocal<v8::Value> RunWithNatives(v8::Local<v8::Context> context, v8::Local<v8::String> text,
+                                         v8::Local<v8::Function> is_allowed_already);
 
 }  // namespace parapet::engine

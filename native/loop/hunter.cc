@@ -77,7 +77,14 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
   LosePatience(reading);
   const Step onward = ++search_.steps % kStepsPerTick == 0 ? kStop : kNext;
   const Footprint footprint(poll, kind);
-  if (kind == SiteKind::kUnknown || (footprint == search_.refused && footprint.function != 0)) return onward;
+  if (kind == SiteKind::kUnknown) {
+    // It may be in optimized code that the probes did not cover.
+    const bool is_hopeless = enforce_ && search_.accepts == Safety::kLastResort && reading.is_certain;
+    if (is_hopeless && std::exchange(search_.deoptimizations, kMaxDeoptimizations) == 0)
+      handlers_.Call("deoptimizeAll");
+    return onward;
+  }
+  if (footprint == search_.refused && footprint.function != 0) return onward;
   search_.refused = footprint;
 
   const Place place(isolate_, poll, kind, own_folder_);

@@ -19,7 +19,8 @@ using v8::internal::Internals;
 constexpr size_t kWord = sizeof(uintptr_t);
 constexpr int kMaxFrames = 64;
 constexpr int kMaxFunctions = 4;
-constexpr auto kMoving = static_cast<v8::GCType>(v8::kGCTypeAll & ~(v8::kGCTypeIncrementalMarking | v8::kGCTypeProcessWeakCallbacks));
+constexpr auto kMoving = static_cast<v8::GCType>(
+    v8::kGCTypeAll & ~(v8::kGCTypeIncrementalMarking | v8::kGCTypeProcessWeakCallbacks));
 
 // The counter is in a cell, which the function points to. V8's versions differ in where.
 struct alignas(4) Layout {
@@ -53,7 +54,8 @@ class HeapAccess {
   }
 
   uint16_t TypeOf(uintptr_t object) const {
-    return Field<uint16_t>(Field<uintptr_t>(object, Internals::kHeapObjectMapOffset), Internals::kMapInstanceTypeOffset);
+    return Field<uint16_t>(Field<uintptr_t>(object, Internals::kHeapObjectMapOffset),
+                           Internals::kMapInstanceTypeOffset);
   }
 
   bool Clear(uintptr_t object, size_t offset) const {
@@ -68,7 +70,8 @@ class HeapAccess {
 
   // Raw calls, because a sanitizer's own would look at the memory.
   bool Copy(void* to, const void* from, long size) const {
-    const bool copied = syscall(SYS_write, ends_[1], from, size) == size && syscall(SYS_read, ends_[0], to, size) == size;
+    const bool copied =
+        syscall(SYS_write, ends_[1], from, size) == size && syscall(SYS_read, ends_[0], to, size) == size;
     uintptr_t leftover = 0;
     if (!copied) syscall(SYS_read, ends_[0], &leftover, sizeof leftover);
     return copied;
@@ -138,7 +141,8 @@ void LoopCounter::EmptyOn(pid_t thread) const {
     const cpu::Registers registers = cpu::RegistersOf(context);
     const void* floor = registers.stack;
     cpu::Frame* frame = registers.frame;
-    for (int depth = 0, emptied = 0; depth < kMaxFrames && emptied < kMaxFunctions; depth++, frame = frame->caller) {
+    for (int depth = 0, emptied = 0; depth < kMaxFrames && emptied < kMaxFunctions;
+         depth++, frame = frame->caller) {
       if (!cpu::IsFrameBetween(frame, floor, stack_end_)) return;
       const uintptr_t* function = engine::FunctionSlot(frame);
       if (function != nullptr && EmptyCounter(heap, *function)) emptied++;

@@ -33,7 +33,7 @@ void OnSignal(int, siginfo_t*, void* context) {
 
 // The signal is used only if the application has not taken it.
 bool ClaimSignal(int number) {
-  struct sigaction action {};
+  struct sigaction action{};
   if (sigaction(number, nullptr, &action) != 0) return false;
   if (action.sa_handler != SIG_DFL) return action.sa_sigaction == OnSignal;
   action.sa_sigaction = OnSignal;

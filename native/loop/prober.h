@@ -35,7 +35,8 @@ class Prober {
       if (known == SiteKind::kUnknown) Sites::Get().Learn(poll, kind_);
       found_ = found_ || known == SiteKind::kUnknown || known == kind_;
       // Elsewhere a further poll could come from another tier, and a wait that is stepped never ends.
-      const bool has_several = kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson || kind_ == SiteKind::kWasm;
+      const bool has_several =
+          kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson || kind_ == SiteKind::kWasm;
       return {.again = !found_ || (has_several && ++polls_ < kMaxPolls), .error = {}};
     }
     if (known != kind_) return {.again = true, .error = {}};

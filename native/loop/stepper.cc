@@ -39,7 +39,9 @@ bool IsHandleInterrupts(const cpu::Frame* inner, const cpu::Frame* outer) {
 
 }  // namespace
 
-Stepper::Stepper(v8::Isolate* isolate, Client* client) : isolate_(isolate), client_(client) { current = this; }
+Stepper::Stepper(v8::Isolate* isolate, Client* client) : isolate_(isolate), client_(client) {
+  current = this;
+}
 
 Stepper::~Stepper() { DisableOnThisThread(); }
 

@@ -16,3 +16,11 @@ export function platformGap(): string | undefined {
   if (NODE_LINES.includes(Number.parseInt(process.versions.node, 10))) return undefined;
   return `the native addon needs Node ${NODE_LINES.join(' or ')}, and this is ${process.version}`;
 }
+
+/** Whether Node was started with a flag whose name holds `word`. */
+export function hasNodeFlag(word: string): boolean {
+  const flags = [...process.execArgv, ...(process.env.NODE_OPTIONS?.split(' ') ?? [])];
+  return flags.some(
+    (flag) => flag.startsWith('--') && flag.split('=')[0]?.replaceAll('_', '-').includes(word),
+  );
+}

@@ -37,12 +37,13 @@ async function launch(rows) {
 async function check(child, { id, outcome }, t) {
   if (outcome === 'reported')
     return child.until(({ incidents }) => incidents.some(({ type }) => type === 'timeout'));
-  const { ending, incidents } = await child.until(({ printed }) =>
-    printed.find((line) => line.id === id),
-  );
+  const { ending, incidents } = await child.until(({ printed }) => printed.find((line) => line.id === id));
   if (process.env.ROWS) t.diagnostic(`${incidents.at(-1)?.elapsed} ms`);
   assert.equal(ending, outcome === 'swallowed' ? 'returned' : 'TimeoutError');
-  assert.ok(incidents.some(({ type }) => type === 'timeout'), 'it left no incident');
+  assert.ok(
+    incidents.some(({ type }) => type === 'timeout'),
+    'it left no incident',
+  );
 }
 
 function reasonToSkip(row) {

@@ -35,7 +35,9 @@ function request(port, path, { secure = false, body, ...options } = {}) {
     const target = { host: '127.0.0.1', port, path, agent: false, rejectUnauthorized: false, ...options };
     const outgoing = (secure ? https : http).request(target, (response) => {
       const { statusCode: status, headers, socket } = response;
-      response.toArray().then((chunks) => resolve({ status, headers, socket, body: chunks.join('') }), failed);
+      response
+        .toArray()
+        .then((chunks) => resolve({ status, headers, socket, body: chunks.join('') }), failed);
     });
     outgoing.on('error', failed).end(body);
   });

@@ -15,7 +15,8 @@ for (const watchdog of ['lazy', 'precise']) {
     const queues = {
       timers: '(work) => setTimeout(work, 1)',
       immediates: 'setImmediate',
-      'timers that work in a tick after an await': '(work) => setTimeout(async () => { await null; process.nextTick(work); }, 1)',
+      'timers that work in a tick after an await':
+        '(work) => setTimeout(async () => { await null; process.nextTick(work); }, 1)',
       'file callbacks': "(work) => require('fs').stat('.', work)",
     };
     for (const [name, queue] of Object.entries(queues)) {
@@ -27,7 +28,11 @@ for (const watchdog of ['lazy', 'precise']) {
     }
 
     test('an idle server', async (t) => {
-      const server = await startServer(t, "listen(require('http').createServer((_, res) => { busy(40); res.end('ok'); }))", { config });
+      const server = await startServer(
+        t,
+        "listen(require('http').createServer((_, res) => { busy(40); res.end('ok'); }))",
+        { config },
+      );
       await sleep(500);
       assert.equal((await server.get('/')).body, 'ok');
       assert.equal(server.stderr, '');
@@ -75,11 +80,20 @@ describe('start-up', { concurrency: 4 }, () => {
   const DONE = 'busy(300); print({ done: true });';
   const slowStarts = {
     'a script': ['app.js', DONE],
-    'its promise jobs and ticks': ['app.js', `(async () => { await null; await new Promise(process.nextTick); await null; ${DONE} })();`],
+    'its promise jobs and ticks': [
+      'app.js',
+      `(async () => { await null; await new Promise(process.nextTick); await null; ${DONE} })();`,
+    ],
     'an ES module': ['app.mjs', `import './slow.mjs'; ${DONE}`],
-    'an ES module that awaits a file': ['app.mjs', `await (await import('fs/promises')).readFile('app.mjs'); ${DONE}`],
+    'an ES module that awaits a file': [
+      'app.mjs',
+      `await (await import('fs/promises')).readFile('app.mjs'); ${DONE}`,
+    ],
     'a module that a script imports': ['app.js', "import('./slow.mjs').then(() => print({ done: true }));"],
-    'plugins found by reading a folder': ['app.js', "require('fs').readdir('.', () => { require('./slow.cjs'); print({ done: true }); });"],
+    'plugins found by reading a folder': [
+      'app.js',
+      "require('fs').readdir('.', () => { require('./slow.cjs'); print({ done: true }); });",
+    ],
   };
   const slow = 'const end = Date.now() + 300; while (Date.now() < end);';
   for (const [what, [name, source]] of Object.entries(slowStarts)) {
@@ -92,8 +106,14 @@ describe('start-up', { concurrency: 4 }, () => {
   const overs = {
     'the first timer': ['app.js', `setTimeout(() => { ${CAUGHT} }); busy(20);`],
     'the first file callback': ['app.js', `require('fs').stat('.', () => { ${CAUGHT} });`],
-    'a file callback of an ES module': ['app.mjs', `import { stat } from 'fs'; stat('.', () => { ${CAUGHT} });`],
-    'what an ES module does after a timer': ['app.mjs', `await new Promise((r) => setTimeout(r, 5)); ${CAUGHT}`],
+    'a file callback of an ES module': [
+      'app.mjs',
+      `import { stat } from 'fs'; stat('.', () => { ${CAUGHT} });`,
+    ],
+    'what an ES module does after a timer': [
+      'app.mjs',
+      `await new Promise((r) => setTimeout(r, 5)); ${CAUGHT}`,
+    ],
   };
   for (const [what, [name, source]] of Object.entries(overs)) {
     test(`is over by ${what}`, async () => {
@@ -103,7 +123,10 @@ describe('start-up', { concurrency: 4 }, () => {
 
   for (const name of ['app.js', 'app.mjs']) {
     test(`of ${name} fails at startupTimeout`, async () => {
-      const run = await runProgram('setInterval(() => {}, 100); spin();', { name, config: { startupTimeout: '400ms' } });
+      const run = await runProgram('setInterval(() => {}, 100); spin();', {
+        name,
+        config: { startupTimeout: '400ms' },
+      });
       assert.equal(run.code, 1);
       assert.match(run.stderr, /"kind":"startup".*"limit":400/);
     });
@@ -124,7 +147,9 @@ describe('time does not count', { concurrency: 3 }, () => {
       },
       { nodeArgs: ['--inspect=127.0.0.1:0'], config: { hardTimeout: '300ms' } },
     );
-    const socket = new (require(`${packages('servers')}/ws`))(await run.until(({ stderr }) => /ws:\S+\n/.exec(stderr)?.[0].trim()));
+    const socket = new (require(`${packages('servers')}/ws`))(
+      await run.until(({ stderr }) => /ws:\S+\n/.exec(stderr)?.[0].trim()),
+    );
     await once(socket, 'open');
     socket.send('{"id":1,"method":"Debugger.enable"}');
     let pauses = 0;
@@ -171,6 +196,10 @@ describe('time does not count', { concurrency: 3 }, () => {
   });
 
   test('in an exit handler', async () => {
-    assertUndisturbed(await runProgram("setTimeout(() => {}); process.on('exit', () => { busy(300); print({ done: true }); });"));
+    assertUndisturbed(
+      await runProgram(
+        "setTimeout(() => {}); process.on('exit', () => { busy(300); print({ done: true }); });",
+      ),
+    );
   });
 });

@@ -24,16 +24,40 @@ describe('runWithTimeout', { concurrency: 3 }, () => {
     ['returns the result', "return runWithTimeout(() => 'result', '1s')", 'result'],
     ['tightens', "runWithTimeout(spin, '20ms')", 20],
     ['loosens', "runWithTimeout(spin, '0.25 S')", 250],
-    ['leaves loosened time out of the outer limit', "runWithTimeout(() => busy(250), 5000); busy(20); return 'fine'", 'fine'],
+    [
+      'leaves loosened time out of the outer limit',
+      "runWithTimeout(() => busy(250), 5000); busy(20); return 'fine'",
+      'fine',
+    ],
     ['exempts', "runWithTimeout(() => busy(250), Infinity); busy(20); return 'fine'", 'fine'],
     ['nests', 'runWithTimeout(() => runWithTimeout(spin, 30), Infinity)', 30],
-    ['restores the outer limit', 'runWithTimeout(() => { runWithTimeout(() => {}, Infinity); spin(); }, 40)', 40],
-    ['lets the error be handled when both limits pass', "try { runWithTimeout(spin, 100); } catch { busy(3); return 'handled'; }", 'handled'],
+    [
+      'restores the outer limit',
+      'runWithTimeout(() => { runWithTimeout(() => {}, Infinity); spin(); }, 40)',
+      40,
+    ],
+    [
+      'lets the error be handled when both limits pass',
+      "try { runWithTimeout(spin, 100); } catch { busy(3); return 'handled'; }",
+      'handled',
+    ],
     ['is no way round the outer limit', 'for (;;) runWithTimeout(() => busy(1), 50)', 100],
     ['follows an await, tighter', 'await runWithTimeout(async () => { await pause(); spin(); }, 20)', 20],
-    ['follows an await, looser', "return runWithTimeout(async () => { await pause(); busy(250); return 'fine'; }, Infinity)", 'fine'],
-    ['does not outlast its work', 'await new Promise((_, reject) => void runWithTimeout(() => setTimeout(() => { try { spin(); } catch (e) { reject(e); } }), Infinity))', 100],
-    ...['0', '-5', "'1,5s'", 'NaN', 'undefined'].map((limit) => [`refuses ${limit}`, `runWithTimeout(spin, ${limit})`, 'ERR_PARAPET_INVALID_ARGUMENT']),
+    [
+      'follows an await, looser',
+      "return runWithTimeout(async () => { await pause(); busy(250); return 'fine'; }, Infinity)",
+      'fine',
+    ],
+    [
+      'does not outlast its work',
+      'await new Promise((_, reject) => void runWithTimeout(() => setTimeout(() => { try { spin(); } catch (e) { reject(e); } }), Infinity))',
+      100,
+    ],
+    ...['0', '-5', "'1,5s'", 'NaN', 'undefined'].map((limit) => [
+      `refuses ${limit}`,
+      `runWithTimeout(spin, ${limit})`,
+      'ERR_PARAPET_INVALID_ARGUMENT',
+    ]),
     ['refuses what is no function', 'runWithTimeout(50, spin)', 'ERR_PARAPET_INVALID_ARGUMENT'],
   ];
   const all = outcomes(cases.map(([, source]) => source));
@@ -42,7 +66,10 @@ describe('runWithTimeout', { concurrency: 3 }, () => {
   }
 
   test('works without the preload, which leaves other code unwatched', async () => {
-    assert.deepEqual(await outcomes(['runWithTimeout(spin, 20)', "busy(250); return 'fine'"], { plain: true }), [20, 'fine']);
+    assert.deepEqual(
+      await outcomes(['runWithTimeout(spin, 20)', "busy(250); return 'fine'"], { plain: true }),
+      [20, 'fine'],
+    );
   });
 });
 
@@ -55,10 +82,17 @@ describe('modes', { concurrency: 3 }, () => {
   const expected = [{ found: `a-a-a-a-${'a'.repeat(22)}!` }];
 
   test('report logs each stall once and stops nothing', async () => {
-    const { printed, incidents } = await runProgram(SLOW, { config: { mode: 'report', timeout: '20ms', hardTimeout: '30ms' } });
+    const { printed, incidents } = await runProgram(SLOW, {
+      config: { mode: 'report', timeout: '20ms', hardTimeout: '30ms' },
+    });
     assert.deepEqual(printed, expected);
-    const seen = incidents.filter(({ kind }) => kind === 'callback').map(({ action, location }) => [action, location.line]);
-    assert.deepEqual(seen, [['reported', 4], ['reported', 1]]);
+    const seen = incidents
+      .filter(({ kind }) => kind === 'callback')
+      .map(({ action, location }) => [action, location.line]);
+    assert.deepEqual(seen, [
+      ['reported', 4],
+      ['reported', 1],
+    ]);
   });
 
   test('off does nothing', async () => {
@@ -95,9 +129,15 @@ describe('a call that cannot be interrupted', { concurrency: 3 }, () => {
   });
 
   test('ends the process at hardTimeout', async () => {
-    const { code, incidents } = await runProgram('setTimeout(() => [].indexOf.call({ length: 2 ** 40 }, 1));', { config: { hardTimeout: '400ms' } });
+    const { code, incidents } = await runProgram(
+      'setTimeout(() => [].indexOf.call({ length: 2 ** 40 }, 1));',
+      { config: { hardTimeout: '400ms' } },
+    );
     assert.equal(code, 124);
-    assert.deepEqual(incidents.map(({ action }) => action), ['reported', 'exited']);
+    assert.deepEqual(
+      incidents.map(({ action }) => action),
+      ['reported', 'exited'],
+    );
     assert.ok(incidents[1].elapsed >= 400);
   });
 

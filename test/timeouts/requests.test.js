@@ -24,7 +24,8 @@ function handle(url, send, begin) {
     default: return send('ok');
   }
 }`;
-const BARE = "(req, res) => handle(req.url, (text) => res.setHeader('x-a', 'b').writeHead(200).end(text), () => res.write('part'))";
+const BARE =
+  "(req, res) => handle(req.url, (text) => res.setHeader('x-a', 'b').writeHead(200).end(text), () => res.write('part'))";
 const express = (name) =>
   `listen(require('http').createServer(lib('${name}')().set('env', 'test').use((req, res) => handle(req.url, (text) => res.status(200).send(text), () => res.write('part')))))`;
 
@@ -46,7 +47,9 @@ const SERVERS = {
 
 /** All requests share one session, which must outlive the guilty ones. */
 function http2Client(t, port, secure) {
-  const session = http2.connect(`http${secure ? 's' : ''}://127.0.0.1:${port}`, { rejectUnauthorized: false });
+  const session = http2.connect(`http${secure ? 's' : ''}://127.0.0.1:${port}`, {
+    rejectUnauthorized: false,
+  });
   session.on('error', () => {});
   t.after(() => session.destroy());
   return async (path) => {
@@ -62,7 +65,9 @@ describe('the guilty request gets a 503', { concurrency: 3 }, () => {
     test(`on ${name}`, async (t) => {
       const server = await startServer(t, `${ROUTES}\n${source}`, { config });
       const secure = /https|TLS/.test(name);
-      const get = name.startsWith('http2') ? http2Client(t, server.port, secure) : (path) => server.get(path, { secure });
+      const get = name.startsWith('http2')
+        ? http2Client(t, server.port, secure)
+        : (path) => server.get(path, { secure });
       const paths = ['/now', '/awaited', '/timer', '/late'];
       for (const path of paths) {
         const [guilty, innocent] = await Promise.all([get(`${path}?secret=1`), get('/')]);
@@ -73,7 +78,10 @@ describe('the guilty request gets a 503', { concurrency: 3 }, () => {
       assert.equal((await get('/')).body, 'ok');
       const stopped = () => server.incidents.filter(({ action }) => action === 'stopped');
       await server.until(() => stopped().length >= 5);
-      assert.deepEqual(stopped().map(({ request }) => `${request.method} ${request.path}`), [...paths, '/begun'].map((path) => `GET ${path}`));
+      assert.deepEqual(
+        stopped().map(({ request }) => `${request.method} ${request.path}`),
+        [...paths, '/begun'].map((path) => `GET ${path}`),
+      );
       assert.doesNotMatch(server.stderr, /secret/);
     });
   }
@@ -81,17 +89,25 @@ describe('the guilty request gets a 503', { concurrency: 3 }, () => {
 
 describe('on a bare server', { concurrency: 3 }, () => {
   test('the connection and an unread body survive a 503, which has none of the handler’s headers', async (t) => {
-    const handler = "(req, res) => { res.setHeader('set-cookie', 'a=b'); req.method === 'POST' ? spin() : res.end('ok'); }";
+    const handler =
+      "(req, res) => { res.setHeader('set-cookie', 'a=b'); req.method === 'POST' ? spin() : res.end('ok'); }";
     const server = await startServer(t, `listen(require('http').createServer(${handler}))`, { config });
     const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
     t.after(() => agent.destroy());
-    const [first, second] = await Promise.all([server.get('/', { agent, method: 'POST', body: Buffer.alloc(8e6) }), server.get('/', { agent })]);
+    const [first, second] = await Promise.all([
+      server.get('/', { agent, method: 'POST', body: Buffer.alloc(8e6) }),
+      server.get('/', { agent }),
+    ]);
     assert.deepEqual([first.status, first.headers['set-cookie'], second.body], [503, undefined, 'ok']);
     assert.equal(first.socket, second.socket);
   });
 
   test('a stall over a body that came later is the request’s own', async (t) => {
-    const server = await startServer(t, "listen(require('http').createServer((req) => { req.resume().on('end', spin); print({ seen: true }); }))", { config });
+    const server = await startServer(
+      t,
+      "listen(require('http').createServer((req) => { req.resume().on('end', spin); print({ seen: true }); }))",
+      { config },
+    );
     const request = http.request({ host: '127.0.0.1', port: server.port, method: 'POST', agent: false });
     request.flushHeaders();
     await server.until(({ printed }) => printed[1]);
@@ -104,7 +120,11 @@ describe('on a bare server', { concurrency: 3 }, () => {
     const server = await startServer(t, `listen(require('http').createServer(${handler}))`, { config });
     const paths = ['/', '/', '/', '/', '/stall', '/'];
     const socket = net.connect(server.port, '127.0.0.1');
-    socket.write(paths.map((path, i) => `GET ${path} HTTP/1.1\r\nHost: a\r\n${i === 5 ? 'Connection: close\r\n' : ''}\r\n`).join(''));
+    socket.write(
+      paths
+        .map((path, i) => `GET ${path} HTTP/1.1\r\nHost: a\r\n${i === 5 ? 'Connection: close\r\n' : ''}\r\n`)
+        .join(''),
+    );
     const statuses = (await socket.toArray()).join('').match(/(?<=HTTP\/1.1 )\d+/g);
     assert.deepEqual(statuses, ['200', '200', '200', '200', '503', '200']);
   });
@@ -120,12 +140,20 @@ describe('on a bare server', { concurrency: 3 }, () => {
       }))`;
     const server = await startServer(t, source, { config: { timeout: '200ms' } });
     const replies = await Promise.all([0, 1, 2, 3, 4, 5, 6, 7].map((n) => server.get(`/${n}`)));
-    assert.deepEqual(replies.map(({ status }) => status), [200, 200, 200, 503, 200, 200, 200, 200]);
+    assert.deepEqual(
+      replies.map(({ status }) => status),
+      [200, 200, 200, 503, 200, 200, 200, 200],
+    );
   });
 
   test('an upgrade gets one too', async (t) => {
-    const server = await startServer(t, "listen(require('http').createServer().on('upgrade', spin))", { config });
-    assert.equal((await server.get('/', { headers: { connection: 'upgrade', upgrade: 'websocket' } })).status, 503);
+    const server = await startServer(t, "listen(require('http').createServer().on('upgrade', spin))", {
+      config,
+    });
+    assert.equal(
+      (await server.get('/', { headers: { connection: 'upgrade', upgrade: 'websocket' } })).status,
+      503,
+    );
   });
 
   test('a timer that outlives its request does not hold it in memory', async (t) => {

@@ -29,7 +29,7 @@ export interface NativeLoop {
     ownFolder: string,
   ): SharedArrayBuffer;
   /** Evaluates `source` with V8's `%Natives` allowed. */
-  runWithNatives(source: string): unknown;
+  runWithNatives(source: string, isAllowedAlready: () => boolean): unknown;
   /** New sites are of `kind` until `endProbe`. With `thrower`, that function is thrown at one instead. */
   beginProbe(kind: number, thrower?: () => void): void;
   /** Whether a site of that kind came by. */

@@ -1,4 +1,5 @@
 // A loop check in optimized code has no exception edge, so a throw there would skip its frame's `try`.
+import { withNatives } from './intrinsics.js';
 import type { NativeLoop } from './native.js';
 
 const sourceOf: () => string = Function.prototype.toString;
@@ -18,16 +19,16 @@ export function hasNothingToCatch(fn: () => unknown, linesDown: number, column: 
 }
 
 export function deoptimize(native: NativeLoop, fn: () => unknown): void {
-  (native.runWithNatives('(function (fn) { %DeoptimizeFunction(fn); })') as (fn: unknown) => void)(fn);
+  (withNatives(native, '(function (fn) { %DeoptimizeFunction(fn); })') as (fn: unknown) => void)(fn);
 }
 
 /** A change of coverage mode is the one way to discard all optimized code. It walks the heap. */
 export function deoptimizeAll(native: NativeLoop): void {
   if (!process.env.NODE_V8_COVERAGE) {
-    native.runWithNatives('%DebugTogglePreciseCoverage(true); %DebugTogglePreciseCoverage(false)');
+    withNatives(native, '%DebugTogglePreciseCoverage(true); %DebugTogglePreciseCoverage(false)');
     return;
   }
   // Setting the mode that Node uses clears the counts, so they are saved first.
   (require('node:v8') as typeof import('node:v8')).takeCoverage();
-  native.runWithNatives('%DebugToggleBlockCoverage(true)');
+  withNatives(native, '%DebugToggleBlockCoverage(true)');
 }

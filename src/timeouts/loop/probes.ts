@@ -1,14 +1,20 @@
 // Teaches the addon where V8 polls for interrupts, by running a little code of each kind.
+
+import { hasNodeFlag } from '../platform.js';
+import { withNatives } from './intrinsics.js';
 import type { NativeLoop } from './native.js';
 
 /** As in native/loop/sites.h. */
 const KINDS =
   'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7;';
 
+const UNTIL_LOOP_POLLS =
+  'for (let round = 0; round < 999; round++) { begin(LOOP); for (let i = 0; i < 2e3; i++); if (end()) return true; }';
+
 /** Gives the name of the first step that fails. Between `begin` and `end`, nothing else may poll. */
 const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter }) { ${KINDS}
   const entry = () => {};
-  const loop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
+  const loop = () => { ${UNTIL_LOOP_POLLS} };
   %NeverOptimizeFunction(loop);
   begin(STACK_CHECK); entry();
   if (!end()) return 'finding the stack check';
@@ -18,7 +24,7 @@ const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter }) { $
 
   if (baseline) {
     const fastEntry = () => { let a, b, c, d, e, f, g, h; return [a, b, c, d, e, f, g, h]; };
-    const fastLoop = () => { begin(LOOP); for (let i = 0; i < 2e4; i++); return end(); };
+    const fastLoop = () => { ${UNTIL_LOOP_POLLS} };
     %NeverOptimizeFunction(fastLoop); %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
     begin(STACK_CHECK); fastEntry(); end();
     fastLoop();
@@ -46,13 +52,14 @@ const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter }) { $
   return steps === 'caught true' ? undefined : 'throwing';
 })`;
 
-const RARE = `(function (begin, end, { stringify, wasm }) { ${KINDS}
+const RARE = `(function (begin, end, { maglev, stringify, wasm }) { ${KINDS}
   const fastEntry = () => {};
   const fastLoop = (count) => { let sum = 0; begin(count > 99 ? OPTIMIZED_LOOP : 0); for (let i = 0; i < count; i++) sum ^= i; end(); return sum; };
   %PrepareFunctionForOptimization(fastEntry); fastEntry(); %OptimizeFunctionOnNextCall(fastEntry); fastEntry();
   begin(STACK_CHECK); fastEntry(); end();
   %PrepareFunctionForOptimization(fastLoop); fastLoop(5); fastLoop(100); %OptimizeFunctionOnNextCall(fastLoop); fastLoop(5);
   fastLoop(100);
+  if (maglev) { %DeoptimizeFunction(fastLoop); %PrepareFunctionForOptimization(fastLoop); %OptimizeMaglevOnNextCall(fastLoop); fastLoop(5); fastLoop(100); }
 
   const many = (value) => new Array(5000).fill(value);
   for (const value of [{ a: [{}], b: 'x' }, ['\\u20ac', many({})], many({}), many(1), many(0.5), Array.from(many(1)), Array.from(many(0.5))]) {
@@ -91,7 +98,7 @@ type Probe = (
 
 function run(native: NativeLoop, source: string, tools: object): string | undefined {
   try {
-    return (native.runWithNatives(source) as Probe)(native.beginProbe, native.endProbe, tools);
+    return (withNatives(native, source) as Probe)(native.beginProbe, native.endProbe, tools);
   } finally {
     native.endProbe();
   }
@@ -100,8 +107,7 @@ function run(native: NativeLoop, source: string, tools: object): string | undefi
 /** Learns the common sites and tries a throw. Returns the step that failed, if one did. */
 export function selfTest(native: NativeLoop): string | undefined {
   // Asking V8 for baseline code where there can be none ends the process.
-  const flags = [...process.execArgv, process.env.NODE_OPTIONS].join(' ');
-  const baseline = !['jitless', 'sparkplug', 'lite'].some((flag) => flags.includes(flag));
+  const baseline = !['jitless', 'no-sparkplug', 'nosparkplug', 'lite-mode'].some(hasNodeFlag);
   try {
     return run(native, COMMON, { baseline, wait, learnLoopCounter: native.learnLoopCounter });
   } catch (error) {
@@ -116,5 +122,5 @@ export function learnRareSites(native: NativeLoop): void {
     Module: wasmApi.Module,
     bytes: Buffer.from(WASM_LOOP, 'base64'),
   };
-  run(native, RARE, { stringify, wasm });
+  run(native, RARE, { maglev: Number.parseInt(process.versions.node, 10) >= 24, stringify, wasm });
 }

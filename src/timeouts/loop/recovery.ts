@@ -1,5 +1,7 @@
 // Keeps an uncaught TimeoutError from ending the process, and leaves every other error alone.
 import type { TimeoutError } from '../../errors.js';
+import { onIncident } from '../../incidents/raise.js';
+import { hasNodeFlag } from '../platform.js';
 import { guiltyRequest, isSurvivable } from '../timed-out.js';
 
 type Emit = (this: unknown, event: string | symbol, ...args: unknown[]) => boolean;
@@ -16,12 +18,23 @@ export function recover(error: TimeoutError): void {
   guiltyRequest(error)?.fail();
 }
 
+/** With this flag V8 aborts at the throw itself, unless a capture callback is set. So one is, briefly. */
+function holdOffAbort(setCapture: Reporting['setUncaughtExceptionCaptureCallback']): void {
+  onIncident(({ type, action }) => {
+    if (type !== 'timeout' || action !== 'stopped' || process.hasUncaughtExceptionCaptureCallback()) return;
+    setCapture((error) => isSurvivable(error) || process.abort());
+    setImmediate(setCapture, null);
+  });
+}
+
 export function surviveTimeouts(onUncaught: () => void): void {
   const target = process as unknown as Reporting;
   const { _fatalException: handleUncaught, setUncaughtExceptionCaptureCallback: setCapture } = target;
   const ownEmit = Object.hasOwn(target, 'emit') ? target.emit : undefined;
   const inherited = Object.getPrototypeOf(target) as Reporting;
   const rejected = new WeakSet<object>();
+
+  if (hasNodeFlag('abort-on-uncaught-exception')) holdOffAbort(setCapture);
 
   const emit: Emit = function emit(...args) {
     const [event, subject, promise] = args;
