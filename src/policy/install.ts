@@ -1,9 +1,7 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import threads from 'node:worker_threads';
 import { confineImports, hasInlineHooks } from './compartments/esm.js';
 import { type LoadedModule, Module } from './compartments/node-module.js';
-import { listedOwner, readManifest } from './compartments/packages.js';
+import { listedOwner } from './compartments/packages.js';
 import { type Registry, registry } from './compartments/registry.js';
 
 /** Every way into the application's cache ends here. A listed file leaves only its exports there. */
@@ -28,16 +26,6 @@ function parentOf(module: LoadedModule): LoadedModule | undefined {
   return module.id === '.' ? undefined : (module.parent ?? new Module(''));
 }
 
-function holdsModules(folder: string): boolean {
-  const { type, exports } = readManifest(folder);
-  if (type === 'module' || /"(import|module-sync)"|\.mjs"/.test(JSON.stringify(exports ?? ''))) return true;
-  return readdirSync(folder, { withFileTypes: true }).some((entry) =>
-    entry.isDirectory()
-      ? entry.name !== 'node_modules' && holdsModules(join(folder, entry.name))
-      : entry.name.endsWith('.mjs'),
-  );
-}
-
 /** Node runs the preload in the thread of the hooks too. Node 20 has no flag for that thread. */
 function isHooksThread(): boolean {
   return (
@@ -52,6 +40,9 @@ export function install(): void {
   const packages = registry();
   confineRequires(packages);
   packages.prepare();
-  // A thread for the hooks slows the start, so it is only made for a package that has ES modules.
-  if (hasInlineHooks() || [...packages.layout.listed.values()].some(holdsModules)) confineImports(packages);
+  if (hasInlineHooks()) confineImports(packages);
+  else
+    (
+      require('./compartments/on-demand.js') as typeof import('./compartments/on-demand.js')
+    ).confineImportsOnDemand(packages);
 }

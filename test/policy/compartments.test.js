@@ -179,6 +179,36 @@ describe('compartments', { concurrency: 3 }, () => {
     assert.deepEqual(printed[0].codes, [code, code]);
   });
 
+  test('a nested copy that is an ES module is confined, though the listed copy is CommonJS', () =>
+    check(
+      async (assert) => {
+        const { readFileSync } = await import('outer');
+        assert.throws(() => readFileSync('private/marker.txt'), { code: 'EACCES' });
+      },
+      {
+        files: {
+          ...library('reader', READER),
+          ...library('outer', `export * from 'reader';`, { type: 'module' }),
+          ...library('outer/node_modules/reader', `export * from 'fs';`, { type: 'module' }),
+        },
+        packages: { reader: {} },
+      },
+    ));
+
+  test('an ES module that a required one imports is confined, or else there is a warning', async () => {
+    const { printed, stderr } = await check(
+      async () => {
+        const code = await (async () => require('./wrapper.mjs').named('private/marker.txt'))().catch(
+          (error) => error.code,
+        );
+        console.log(JSON.stringify({ code }));
+      },
+      { files: { ...modern, 'wrapper.mjs': `export * from 'modern';` }, packages: { modern: {} } },
+    );
+    if (MAJOR === 20) assert.match(stderr, /ERR_PARAPET_UNPROTECTED: a listed ES module is not confined/);
+    else assert.equal(printed[0].code, 'EACCES');
+  });
+
   test('confinement holds in Workers and forked children', async () => {
     const { denied } = await check(
       async (assert) => {

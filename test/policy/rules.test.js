@@ -111,6 +111,20 @@ describe('rules', { concurrency: 3 }, () => {
       assert.equal(sign('key').length, 32);
     }));
 
+  test('a rule on a core function runs once a call under graceful-fs, which copies and patches the module', () =>
+    checkBank(
+      async (assert, { Policy, safeRequire }) => {
+        let reads = 0;
+        const extra = safeRequire(
+          'fs-extra',
+          new Policy().before('fs.readFile').do(() => reads++),
+        );
+        assert.equal(await extra.readFile('public/a.txt', 'utf8'), 'public');
+        assert.equal(reads, 1);
+      },
+      { links: ['fs-extra'] },
+    ));
+
   test('a skipped class of operations calls callbacks, resolves promises and writes nothing', async () => {
     const { denied } = await checkBank(async (assert, { Policy, safeRequire }) => {
       const { fs } = safeRequire('bank', new Policy().before('fs:write').skip());
@@ -174,6 +188,7 @@ describe('rules', { concurrency: 3 }, () => {
         'IncomingMessage.ulr',
         'Acount.pin',
         'Account.pni',
+        'Date.getTime',
       ];
       for (const selector of misspelled) {
         assert.throws(

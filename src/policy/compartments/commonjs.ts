@@ -105,7 +105,11 @@ export class CommonJs {
     const isFile = this.#fromFile.delete(module);
     if (!isFile) compartment.gate.demand('module._compile', { kind: 'code', target: 'module._compile' });
     const asModule = (): void => {
-      module.exports = (require('./esm.js') as typeof import('./esm.js')).requireInto(compartment, filename);
+      module.exports = (require('./esm.js') as typeof import('./esm.js')).requireInto(
+        compartment,
+        filename,
+        text,
+      );
     };
     if (format.startsWith('module')) return asModule();
     const source = format.endsWith('typescript') ? NodeModule.stripTypeScriptTypes(text) : text;

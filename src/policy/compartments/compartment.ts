@@ -70,7 +70,7 @@ export class Compartment {
     const id = route(this.registry.layout, this.id, file);
     let exports: unknown;
     if (id === this.id) exports = this.commonjs.load(file, parent);
-    else if (id === undefined) exports = Module._load(file);
+    else if (id === undefined) exports = Module._load(file, new Module(parent.id));
     else if (this.id.startsWith(`${id}>`)) exports = this.registry.get(id).commonjs.load(file, parent);
     else exports = this.registry.get(id).enter(file, parent);
     return this.dependency(request, exports);

@@ -1,8 +1,9 @@
 import { compileFunction } from 'node:vm';
 import type { AnyFunction } from '../rules/outcome.js';
 import type { Compartment } from './compartment.js';
-import { shadowedIn } from './shadowed.js';
-import { LINK, mayLoadOrEvaluate, parse, redirect } from './syntax.js';
+import { LINK, shadowedIn } from './shadowed.js';
+
+const CALL = /\b(?:import|eval)\s*\(/g;
 
 /** What rewritten code calls. */
 export interface Link {
@@ -25,9 +26,25 @@ export function linkFor(compartment: Compartment, filename: string): Link {
   };
 }
 
-function rewritten(source: string): string {
+/**
+ * Whether `import(` or `eval(` may occur as code. Most are types in comments, and a parser is slow to
+ * start, so V8 is asked: a stray `@` is harmless only in a comment or a string.
+ */
+export function mayLoadOrEvaluate(source: string): boolean {
+  if (source.search(CALL) < 0) return false;
   try {
-    return mayLoadOrEvaluate(source) ? redirect(source, parse(source, 'script')) : source;
+    compileFunction(`return function () { ${source.replace(CALL, '@$&')} }`);
+    return false;
+  } catch {
+    return true;
+  }
+}
+
+function rewritten(source: string): string {
+  if (!mayLoadOrEvaluate(source)) return source;
+  const { parse, redirect } = require('./syntax.js') as typeof import('./syntax.js');
+  try {
+    return redirect(source, parse(source, 'script'));
   } catch (error) {
     // V8 words the syntax error. If it finds none, the calls that were not rewritten fail or are checked.
     if (error instanceof SyntaxError) return source;

@@ -1,14 +1,15 @@
 import NodeModule, { type LoadFnOutput, type ResolveFnOutput } from 'node:module';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ParapetError } from '../../errors.js';
 import { shared } from '../../shared.js';
 import type { Compartment } from './compartment.js';
-import * as hooks from './hooks.js';
 import { Module } from './node-module.js';
 import { commonJsTwin } from './packages.js';
 import type { Registry } from './registry.js';
-import { LINK_KEY, tag, virtualUrl } from './urls.js';
+import { isConfined, LINK_KEY, tag, virtualUrl } from './urls.js';
+
+const hooks = (): typeof import('./hooks.js') => require('./hooks.js');
 
 let shims = 0;
 
@@ -44,14 +45,14 @@ function registerInline({ layout }: Registry): void {
   NodeModule.registerHooks({
     resolve(specifier, context, next): ResolveFnOutput {
       if ([...context.conditions].includes('require')) return next(specifier, context);
-      const steps = hooks.resolve(layout, specifier, context.parentURL);
+      const steps = hooks().resolve(layout, specifier, context.parentURL);
       let step = steps.next();
       while (!step.done) step = steps.next(next(step.value[0], { ...context, parentURL: step.value[1] }));
       return step.value;
     },
     load(url, context, next): LoadFnOutput {
-      if (!hooks.isConfined(url)) return next(url, context);
-      const steps = hooks.load(url);
+      if (!isConfined(url)) return next(url, context);
+      const steps = hooks().load(url);
       let step = steps.next();
       while (!step.done) step = steps.next(next(step.value, { ...context, format: undefined }));
       return step.value;
@@ -87,9 +88,7 @@ export function importInto(
 }
 
 /** For a Node on which `require` of an ES module goes round the hooks. */
-function requireWithoutHooks({ name, commonjs, registry }: Compartment, file: string): unknown {
-  const twin = commonJsTwin(file);
-  if (twin !== undefined) return commonjs.load(twin, commonjs.standIn(file));
+function requireWithoutHooks({ name, registry }: Compartment, file: string): unknown {
   const problem = `Node ${process.versions.node} cannot confine require() of the ES module ${file}`;
   if (registry.settings.mode === 'report') {
     const { unprotected } =
@@ -105,7 +104,14 @@ function requireWithoutHooks({ name, commonjs, registry }: Compartment, file: st
 }
 
 /** `require` of an ES module, with the result that Node gives. */
-export function requireInto(compartment: Compartment, file: string): unknown {
+export function requireInto(compartment: Compartment, file: string, source: string): unknown {
+  const twin = commonJsTwin(file);
+  // Where the module only passes its twin on, starting the loader of ES modules would gain nothing.
+  const isWrapper =
+    twin !== undefined && source.includes(`/${basename(twin)}'`) && source.includes("'module.exports'");
+  if (twin !== undefined && (isWrapper || !hasInlineHooks())) {
+    return compartment.commonjs.load(twin, compartment.commonjs.standIn(file));
+  }
   if (!hasInlineHooks()) return requireWithoutHooks(compartment, file);
   confineImports(compartment.registry);
   return namespaceOf(tag(pathToFileURL(file).href, compartment.id));

@@ -2,6 +2,7 @@
 import type { LoadFnOutput, LoadHook, ResolveFnOutput, ResolveHook } from 'node:module';
 import * as hooks from './hooks.js';
 import type { Layout } from './routing.js';
+import { isConfined } from './urls.js';
 
 let layout: Layout;
 
@@ -19,7 +20,7 @@ export async function resolve(
 }
 
 export async function load(...[url, context, next]: Parameters<LoadHook>): Promise<LoadFnOutput> {
-  if (!hooks.isConfined(url)) return next(url, context);
+  if (!isConfined(url)) return next(url, context);
   const steps = hooks.load(url);
   let step = steps.next();
   while (!step.done) step = steps.next(await next(step.value, { ...context, format: undefined }));

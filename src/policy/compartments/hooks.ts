@@ -107,11 +107,6 @@ function virtualSource(url: string, module: Virtual): string {
   return `import * as namespace from ${target};\n${facade(apply, ruledNames.get(url) ?? [], [])}`;
 }
 
-/** Whether `load` has anything to do for `url`. */
-export function isConfined(url: string): boolean {
-  return url.startsWith('parapet:') || untag(url).id !== undefined;
-}
-
 export function* load(confinedUrl: string): Loading {
   const done = (source: string): LoadFnOutput => ({ format: 'module', source, shortCircuit: true });
   const module = readVirtual(confinedUrl);

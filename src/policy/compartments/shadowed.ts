@@ -1,3 +1,6 @@
+/** The one name that rewritten code gains. */
+export const LINK = '$parapet';
+
 /** The globals that a compartment has its own version of. */
 export const SHADOWED: string[] = [
   'process',

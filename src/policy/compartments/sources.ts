@@ -3,8 +3,8 @@ import { createRequire } from 'node:module';
 import { isAbsolute } from 'node:path';
 import { ParapetError } from '../../errors.js';
 import { loadTool } from './node-module.js';
-import { shadowedIn } from './shadowed.js';
-import { LINK, parse, redirect, topLevelNames } from './syntax.js';
+import { LINK, shadowedIn } from './shadowed.js';
+import { parse, redirect, topLevelNames } from './syntax.js';
 import { GLOBALS, LINK_KEY } from './urls.js';
 
 const quote = JSON.stringify;

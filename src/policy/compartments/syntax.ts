@@ -1,8 +1,6 @@
 import type { AnyNode, Program } from 'acorn';
 import { loadTool } from './node-module.js';
-
-/** The one name that rewritten code gains. */
-export const LINK = '$parapet';
+import { LINK } from './shadowed.js';
 
 /** Where in its parent a name is a value that is read. */
 const VALUE_FIELDS = new Set([
@@ -32,16 +30,6 @@ function walk(node: AnyNode, enter: (node: AnyNode, field: string) => unknown, f
       if (typeof child?.type === 'string') walk(child, enter, key);
     }
   }
-}
-
-/** Parsing is slow, and most mentions are types in comments. A call that this misses is refused, not let through. */
-export function mayLoadOrEvaluate(source: string): boolean {
-  for (const { index } of source.matchAll(/(?<![\w$])(?<![^.]\.)(?:import|eval)\s*\(/g)) {
-    const near = source.slice(Math.max(0, index - 200), index);
-    const line = near.slice(near.lastIndexOf('\n') + 1);
-    if (!/^\s*(\/\/|\/?\*(?!.*\*\/))/.test(line) || line.length === 200) return true;
-  }
-  return false;
 }
 
 /** Sends `eval`, and in a script `import()`, through the link. A direct `eval` stays direct. */

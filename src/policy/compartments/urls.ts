@@ -38,3 +38,8 @@ export function readVirtual(url: string): Virtual | undefined {
     ? JSON.parse(decodeURIComponent(url.slice(SCHEME.length)))
     : undefined;
 }
+
+/** Whether the load hook has anything to do for `url`. */
+export function isConfined(url: string): boolean {
+  return url.startsWith(SCHEME) || untag(url).id !== undefined;
+}

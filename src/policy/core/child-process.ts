@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import { basename, isAbsolute, sep } from 'node:path';
 import type { Need } from '../grants/need.js';
 import { toPath } from '../grants/paths.js';
-import { programName } from '../grants/programs.js';
+import { programName, SHELLS } from '../grants/programs.js';
 import { readShellLine } from '../grants/shell-line.js';
 import type { AnyFunction } from '../rules/outcome.js';
 import { defineHidden, guardingClass } from './classes.js';
@@ -11,7 +11,6 @@ import { onPath } from './fs-needs.js';
 import { type Call, each, gated, guarding, type Members, type Operation, optionsIn } from './guard.js';
 import type { Guards } from './view.js';
 
-const SHELLS = new Set(['sh', 'bash', 'dash']);
 const ANY_SHELL: Need = { kind: 'run', target: 'sh' };
 
 /** Variables through which a child runs code other than its program's. */

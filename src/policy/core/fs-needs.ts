@@ -7,6 +7,13 @@ import { optionsIn } from './guard.js';
 /** `stat` is a look at the path itself; `list` is a look into it. */
 export type Access = 'read' | 'write' | 'list' | 'stat';
 
+/** The standard streams by name, each with the use that is free. */
+const STANDARD: Map<unknown, Access> = new Map([
+  ['/dev/stdin', 'read'],
+  ['/dev/stdout', 'write'],
+  ['/dev/stderr', 'write'],
+]);
+
 const DESCRIPTORS = '/proc/self/fd';
 const HAS_PROC: boolean = entryAt(DESCRIPTORS) !== undefined;
 
@@ -56,7 +63,7 @@ export function onOpen(file: unknown, flag: unknown, usual: 'r' | 'w'): Need[] {
   // Some functions take a flag of 0 to mean their default.
   const accesses =
     flag === 0 ? new Set([...accessesOf(0), ...accessesOf(usual)]) : accessesOf(given ? flag : usual);
-  return [...accesses].flatMap((access) => onPath(access, file));
+  return [...accesses].flatMap((access) => (STANDARD.get(file) === access ? [] : onPath(access, file)));
 }
 
 /** Node resolves `..` by its text in the functions that it writes in JavaScript, so both readings count. */

@@ -12,6 +12,7 @@ import {
   emitLater,
   listen,
   onAddress,
+  reconnectable,
   toHost,
 } from './sockets.js';
 import type { Guards } from './view.js';
@@ -95,7 +96,7 @@ function resolverGuards(style: Style): Record<string, Maker> {
 
 export const guards: Guards = {
   net: {
-    ...each('connect createConnection', guarding(connect)),
+    ...each('connect createConnection', reconnectable(connect)),
     ...each('_createServerHandle _TransferredBoundSocket', gated('core')),
     createServer,
     Server,
@@ -104,7 +105,7 @@ export const guards: Guards = {
     BoundSocket: guardingClass({ needs: ([options = {}]) => listen.needs([options], undefined) }),
   },
   tls: {
-    connect: guarding(connectSecurely),
+    connect: reconnectable(connectSecurely),
     createServer,
     Server,
     TLSSocket: guardingClass(undefined, { connect: connectMethod }),

@@ -60,6 +60,11 @@ export const connectSecurely: Operation = {
   refuse: (error) => failing(error, new (require('node:tls').TLSSocket)()),
 };
 
+/** A socket can be connected again once it has closed. */
+export function reconnectable(operation: Operation): Maker {
+  return guarding({ ...producing({ connect: connectMethod }), ...operation });
+}
+
 export const listen: Operation = {
   needs(args: unknown[]): Need[] {
     const { path, host, port, fd, handle, _handle } = normalize(args);

@@ -12,10 +12,10 @@ function nameMatcher(written: string): Matcher {
 }
 
 function programMatcher(written: string, directory: string): Matcher {
-  const { grantedProgram } = require('./programs.js') as typeof import('./programs.js');
+  const { grantedProgram, SHELLS } = require('./programs.js') as typeof import('./programs.js');
   const program = grantedProgram(written.trim(), directory);
   // A shell can start anything, so refusing another program beside it would protect nothing.
-  return program === 'sh' || program === '*' ? () => true : (target) => target === program;
+  return SHELLS.has(program) || program === '*' ? () => true : (target) => target === program;
 }
 
 /** What the settings grant one package. Paths are resolved once, so moving a link later widens nothing. */

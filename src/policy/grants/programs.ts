@@ -6,6 +6,8 @@ import { realLocation } from './paths.js';
 const STARTUP_PATH: string | undefined = process.env.PATH;
 const DEFAULT_PATH = '/usr/bin:/bin';
 
+export const SHELLS: ReadonlySet<string> = new Set(['sh', 'bash', 'dash']);
+
 function isProgram(file: string): boolean {
   try {
     accessSync(file, constants.X_OK);

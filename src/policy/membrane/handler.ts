@@ -1,6 +1,7 @@
 import { callUnder, selfRuled } from '../rules/call.js';
 import type { AnyFunction } from '../rules/outcome.js';
 import { judge, judgeValue, type Rule } from '../rules/rule.js';
+import { convert, forwarding } from './descriptors.js';
 import type { Pin } from './http.js';
 import { kindOf, proxies } from './kinds.js';
 import type { Passage } from './membrane.js';
@@ -16,6 +17,8 @@ export class Handler implements ProxyHandler<object> {
   pins: Map<string, Pin> | undefined;
   /** Whether the shadow holds properties, to which the traps then have to keep. */
   #isMirrored = false;
+  /** Functions that the reader put in a member's place. They call the original, which has the rules. */
+  #patches: WeakSet<object> | undefined;
 
   constructor(
     readonly passage: Passage,
@@ -44,6 +47,9 @@ export class Handler implements ProxyHandler<object> {
       return Reflect.set({}, key, value, receiver);
     }
     const allowed = this.#judgeWrite(key, value);
+    if (typeof value === 'function' && !proxies.has(value) && this.paths.size > 0) {
+      this.#patches = (this.#patches ?? new WeakSet()).add(back.cross(value) as object);
+    }
     const target = receiver === this.proxy ? this.real : back.cross(receiver);
     return (
       allowed === undefined ||
@@ -90,12 +96,7 @@ export class Handler implements ProxyHandler<object> {
     // A ruled value is shown as a getter, so that describing it gives nothing away.
     const descriptor: PropertyDescriptor =
       isRuled || (found.get && this.#selectors(key).length > 0)
-        ? {
-            get: () => Reflect.get(this.proxy, key),
-            set: (value) => Reflect.set(this.proxy, key, value),
-            enumerable: found.enumerable,
-            configurable: found.configurable,
-          }
+        ? forwarding(this.proxy, key, found)
         : convert(found, (value, field) =>
             field === 'value' ? this.#present(key, value) : this.passage.cross(value),
           );
@@ -209,7 +210,9 @@ export class Handler implements ProxyHandler<object> {
     const found = rules.select(selectors);
     if (found.length === 0) return passage.cross(value, selectors);
     if (typeof value === 'function')
-      return selfRuled.has(value) ? passage.cross(value) : passage.crossMethod(value, selectors);
+      return selfRuled.has(value) || this.#patches?.has(value)
+        ? passage.cross(value)
+        : passage.crossMethod(value, selectors);
     const pin = this.pins?.get(key as string);
     if (pin !== undefined && pin.original === value) return pin.read();
     const verdict = { package: rules.name, api: found[0]?.selector ?? '', args: [value] };
@@ -229,15 +232,4 @@ export class Handler implements ProxyHandler<object> {
     if (error !== undefined) throw error;
     return skipped ? undefined : { value: args[0] };
   }
-}
-
-function convert(
-  descriptor: PropertyDescriptor,
-  cross: (value: unknown, field: string) => unknown,
-): PropertyDescriptor {
-  const fields = (['value', 'get', 'set'] as const).filter((field) => field in descriptor);
-  return {
-    ...descriptor,
-    ...Object.fromEntries(fields.map((field) => [field, cross(descriptor[field], field)])),
-  };
 }

@@ -2,6 +2,7 @@ import { isBuiltin } from 'node:module';
 import { ParapetError } from '../../errors.js';
 import { findNestedPackage, findPackage } from '../compartments/packages.js';
 import { KINDS, type Kind } from '../grants/need.js';
+import { kindOf } from '../membrane/kinds.js';
 import { Boundary } from './boundary.js';
 import { coreClass, hasMember } from './core-classes.js';
 import { type Policy, type PolicyState, statesOf } from './policy.js';
@@ -135,6 +136,13 @@ export class RuleSet {
       return;
     }
     const core = coreClass(type);
+    if (
+      core &&
+      hasMember(core.value, key) &&
+      kindOf(Object.create(Reflect.get(core.value, 'prototype') ?? null)).sort === 'opaque'
+    ) {
+      throw this.unknown(rule, `a ${type} is never wrapped, so no rule can reach its members`);
+    }
     if (core !== undefined && hasMember(core.value, key))
       for (const id of core.modules) this.coreModules.add(id);
     else this.typeClaims.push({ rule, root: type, steps: [key] });

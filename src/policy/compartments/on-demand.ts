@@ -1,0 +1,49 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { mayLoadOrEvaluate } from './compile.js';
+import { confineImports } from './esm.js';
+import { type LoadedModule, Module } from './node-module.js';
+import { commonJsTwin, isParapet, readManifest } from './packages.js';
+import type { Registry } from './registry.js';
+
+function holdsModules(folder: string): boolean {
+  const { type, exports } = readManifest(folder);
+  if (type === 'module' || /"(import|module-sync)"|\.mjs"/.test(JSON.stringify(exports ?? ''))) return true;
+  return readdirSync(folder, { withFileTypes: true }).some((entry) =>
+    entry.isDirectory()
+      ? entry.name !== 'node_modules' && holdsModules(join(folder, entry.name))
+      : entry.name.endsWith('.mjs'),
+  );
+}
+
+function warnOfRequire(file: string): void {
+  const { unprotected } =
+    require('../../incidents/unprotected.js') as typeof import('../../incidents/unprotected.js');
+  unprotected(
+    'a listed ES module is not confined if a required ES module imports it',
+    `Node ${process.versions.node} has no hooks for require() of ${file}`,
+  );
+}
+
+/**
+ * For a Node whose hooks need a thread, which slows the start. That thread is made at once if a listed
+ * package or the application is known to have ES modules, and otherwise before any `import()` can run.
+ */
+export function confineImportsOnDemand(registry: Registry): void {
+  const listsModules = [...registry.layout.listed.values()].some(holdsModules);
+  const isModern =
+    readManifest(registry.directory).type === 'module' || process.argv.some((arg) => arg.endsWith('.mjs'));
+  let isHooked = listsModules || isModern;
+  if (isHooked) confineImports(registry);
+  const compile = Module.prototype._compile;
+  Module.prototype._compile = function compileOrHook(this: LoadedModule, ...args): unknown {
+    const [source, file, format] = args;
+    if (format === 'module') {
+      if (listsModules && !isParapet(file) && commonJsTwin(file) === undefined) warnOfRequire(file);
+    } else if (!isHooked && !isParapet(file) && mayLoadOrEvaluate(source.replace(/^#!/, '//'))) {
+      isHooked = true;
+      confineImports(registry);
+    }
+    return compile.apply(this, args);
+  };
+}
