@@ -17,6 +17,8 @@ pool tasks. When it ends, or at Ctrl-C, prints their spread by route and suggest
   --duration TIME   end the command after this long, such as 10m`;
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** Under npx one Ctrl-C arrives twice, within this many milliseconds. */
+const ECHO = 1000;
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Resolves with the exit code, which is 0 for a command that was asked to end. */
@@ -25,16 +27,20 @@ function watch([command = '', ...args]: string[], folder: string, duration: numb
   const NODE_OPTIONS = `${preload} ${process.env.NODE_OPTIONS ?? ''}`;
   const env = { ...process.env, NODE_OPTIONS, PARAPET_MODE: 'report', PARAPET_TUNE: folder };
   const child = spawn(command, args, { env, stdio: 'inherit' });
-  let requests = 0;
+  let askedAt: number | undefined;
   /** Leaves the command time to save its last samples. Asking twice ends one that does not listen. */
   const end = (signal: NodeJS.Signals): void => {
-    const sent = requests++ === 0 ? signal : 'SIGKILL';
+    if (askedAt !== undefined && Date.now() - askedAt < ECHO) return;
+    const sent = askedAt === undefined ? signal : 'SIGKILL';
+    askedAt ??= Date.now();
     setTimeout(() => child.kill(sent), 3 * SAVE_DELAY).unref();
   };
   for (const signal of SIGNALS) process.on(signal, end);
   if (duration <= LONGEST_TIMER) setTimeout(end, duration, 'SIGTERM').unref();
   return new Promise((resolve, reject) => {
-    child.on('exit', (code, signal) => resolve(requests > 0 || signal === 'SIGINT' ? 0 : (code ?? 1)));
+    child.on('exit', (code, signal) =>
+      resolve(askedAt !== undefined || signal === 'SIGINT' ? 0 : (code ?? 1)),
+    );
     child.on('error', (cause) => {
       const message = `cannot run "${command}" (${cause.message}). Write a whole command, as in "-- node server.js".`;
       reject(new ParapetError('ERR_PARAPET_USAGE', message, { cause }));

@@ -2,7 +2,7 @@ const assert = require('node:assert/strict');
 const http = require('node:http');
 const { describe, it } = require('node:test');
 const { CLI, runCli, scratch, start } = require('../support/process.js');
-const { HANDLER, WITH_PACKAGES, listening, request, serve, statusOf } = require('./support.js');
+const { HANDLER, SERVER, WITH_PACKAGES, listening, request, serve, statusOf } = require('./support.js');
 
 const APP = `${HANDLER}
   const { promisify } = require('node:util');
@@ -93,6 +93,20 @@ describe('parapet tune', { concurrency: 2 }, () => {
     const { stdout } = await run.stop('SIGTERM');
     assert.match(stdout, /Too little traffic to suggest limits: saw 4 requests/);
     assert.doesNotMatch(stdout, /"timeout"|<b>/);
+  });
+
+  it('leaves no server behind a shell that passes no signal on', async (t) => {
+    const cwd = scratch({
+      'app.js': `${SERVER}\nsetTimeout(() => process.exit(console.log('lingered')), 30000);`,
+    });
+    const run = await listening(
+      t,
+      start([CLI, 'tune', '--', 'sh', '-c', '"$0" app.js; :', process.execPath], { cwd }),
+    );
+    await request(run);
+    const { stdout } = await run.stop('SIGTERM');
+    assert.match(stdout, /saw 1 request,/);
+    assert.doesNotMatch(stdout, /lingered/);
   });
 
   it('ends after --duration, passes an exit code on, and names a mistake', async () => {

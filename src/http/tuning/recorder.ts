@@ -1,5 +1,6 @@
-import { setInterval } from 'node:timers';
-import { threadId } from 'node:worker_threads';
+import { existsSync } from 'node:fs';
+import { clearInterval, setInterval } from 'node:timers';
+import { isMainThread, threadId } from 'node:worker_threads';
 import { routeName } from '../../incidents/report/route-name.js';
 import type { Exchange } from '../exchange.js';
 import {
@@ -48,7 +49,12 @@ export class Recorder {
       if (this.#hasNews) saveSamples(folder, name, this.#samples);
       this.#hasNews = false;
     };
-    setInterval(save, SAVE_DELAY).unref();
+    const timer = setInterval(() => {
+      if (existsSync(folder)) return save();
+      // `parapet tune` has ended, and a shell in between kept its signal. No server may linger unprotected.
+      clearInterval(timer);
+      if (isMainThread) process.kill(process.pid, 'SIGTERM');
+    }, SAVE_DELAY).unref();
     process.on('exit', save);
   }
 

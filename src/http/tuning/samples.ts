@@ -59,7 +59,7 @@ export function saveSamples(folder: string, name: string, samples: Samples): voi
     writeFileSync(file, JSON.stringify([...samples]));
     renameSync(file, `${file}.json`);
   } catch {
-    // A process that outlives `parapet tune` finds the folder gone.
+    // The folder goes when `parapet tune` ends.
   }
 }
 
