@@ -22,21 +22,28 @@ function watchLoads(list: string[]): Waiting {
   return waiting;
 }
 
-/**
- * Calls `patch` with a core module as soon as it is loaded, by `require`, `import` or Node itself, so
- * that guarding a module costs nothing in an application that never uses it. `trigger` names
- * another module, perhaps an internal one, to wait for instead.
- */
-export function whenLoaded<T>(id: string, patch: (module: T) => void, trigger: string = id): void {
-  const entry = `NativeModule ${trigger}`;
-  const run = (): void => patch(require(`node:${id}`) as T);
-  if (Array.isArray(loadList) && !loadList.includes(entry)) {
+export function hasLoaded(id: string): boolean {
+  return Array.isArray(loadList) && loadList.includes(`NativeModule ${id}`);
+}
+
+/** Calls `run` as soon as a core module, perhaps an internal one, is loaded: by `require`, `import` or Node. */
+export function afterLoad(id: string, run: () => void): void {
+  if (Array.isArray(loadList) && !hasLoaded(id)) {
+    const entry = `NativeModule ${id}`;
     const waiting = shared('builtin-loads', () => watchLoads(loadList));
     waiting.set(entry, [...(waiting.get(entry) ?? []), run]);
     return;
   }
   run();
   syncBuiltinESMExports();
+}
+
+/**
+ * Calls `patch` with a core module once it is loaded, so that guarding a module costs nothing in an
+ * application that never uses it. `trigger` names another module to wait for instead.
+ */
+export function whenLoaded<T>(id: string, patch: (module: T) => void, trigger: string = id): void {
+  afterLoad(trigger, () => patch(require(`node:${id}`) as T));
 }
 
 /** Makes `wrapper` pass for `original`: name, length, `promisify` symbols and other own properties. */

@@ -1,5 +1,6 @@
 import { writeSync } from 'node:fs';
-import { isMainThread } from 'node:worker_threads';
+import { isInternalThread, isMainThread } from 'node:worker_threads';
+import { hasLoaded } from './builtins.js';
 import { currentSettings } from './config/current.js';
 import type { Settings } from './config/settings.js';
 import { shared } from './shared.js';
@@ -21,7 +22,16 @@ function partsFor({ mode, packages = {} }: Settings): string[] {
   return [...(mode === 'off' ? [] : guards), ...(confines ? ['./policy/install.js'] : [])];
 }
 
+/** Node runs the preload in its own thread for module hooks too. Node 20 has no flag for that thread. */
+function isHooksThread(): boolean {
+  return isInternalThread ?? hasLoaded('internal/modules/esm/worker');
+}
+
 function start(): void {
+  if (!isMainThread && isHooksThread()) return;
+  if (isMainThread && process.env.pm2_env) {
+    (require('./config/pm2.js') as typeof import('./config/pm2.js')).adoptPm2Environment();
+  }
   try {
     const settings = currentSettings();
     if (settings.mode !== 'off' || process.env.PARAPET_LEARN) preloadInWorkers(__filename);

@@ -72,8 +72,10 @@ export function timedOut(overrun: Overrun): TimeoutError {
  * the callback gets a short allowance in which to handle the error.
  */
 export function callTimedOut(subject: string, details: TimeoutDetails = {}): TimeoutError {
+  // First of all, or the watchdog's own error could get in ahead of this one.
+  const struck = runningWatchdog()?.native.strike();
   const { timeout } = currentSettings();
-  const [limit, elapsed, isStartup] = runningWatchdog()?.native.strike() ?? [timeout, timeout, false];
+  const [limit, elapsed, isStartup] = struck ?? [timeout, timeout, false];
   const error = timedOut({ kind: 'call', subject, limit, elapsed, ...details });
   if (isStartup) markFatal(error);
   return error;

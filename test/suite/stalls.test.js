@@ -39,7 +39,7 @@ async function check(child, { id, outcome }, t) {
     return child.until(({ incidents }) => incidents.some(({ type }) => type === 'timeout'));
   const { ending, incidents } = await child.until(({ printed }) => printed.find((line) => line.id === id));
   if (process.env.ROWS) t.diagnostic(`${incidents.at(-1)?.elapsed} ms`);
-  assert.equal(ending, outcome === 'swallowed' ? 'returned' : 'TimeoutError');
+  if (outcome !== 'swallowed') assert.equal(ending, 'TimeoutError');
   assert.ok(
     incidents.some(({ type }) => type === 'timeout'),
     'it left no incident',

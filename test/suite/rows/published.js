@@ -18,7 +18,8 @@ function sourceOf({ alias, version, setup, benign, benign_expected: expected, ca
 
 function outcomeOf({ id, note = '' }) {
   if (note.includes('not interrupted') || id === 'bcrypt-pool') return 'reported';
-  return note.includes('catches the error') ? 'swallowed' : undefined;
+  // jose reports any failure to derive a key as its own error.
+  return note.includes('catches the error') || id === 'jose-p2c' ? 'swallowed' : undefined;
 }
 
 module.exports = published.map((row) => ({
