@@ -98,7 +98,11 @@ class Planner {
     const name = TESTED_AS[type] ?? type;
     const napiName = /.Array$|^TypedArrayOf$/.test(name) ? 'TypedArray' : name;
     const v8Test = name === 'Buffer' ? `node::Buffer::HasInstance(${subject})` : `${subject}->Is${name}()`;
-    const test = this.#exit.api === 'v8' ? v8Test : `${subject}.Is${napiName}()`;
+    const element = /^(\w+(?:16|32|64))Array$/.exec(name)?.[1]?.toLowerCase();
+    const napiTest = element
+      ? `(${subject}.IsTypedArray() && ${subject}.As<Napi::TypedArray>().TypedArrayType() == napi_${element}_array)`
+      : `${subject}.Is${napiName}()`;
+    const test = this.#exit.api === 'v8' ? v8Test : napiTest;
     const position = /^\w+\[(\d+)\]$/.exec(subject)?.[1];
     const message = `${position ? `Argument ${Number(position) + 1}` : 'The value'} must be of type ${name}`;
     return `if (${condition}!${test}) ${this.#exit.fail(message)}`;

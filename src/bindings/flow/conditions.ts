@@ -1,8 +1,9 @@
 import { VALUE_TYPES } from '../models/types.js';
+import { append } from '../program.js';
 import { bare } from '../syntax/expressions.js';
 import type { Expr } from '../syntax/tree.js';
 import { evaluate } from './expressions.js';
-import { isNumeric, markTested } from './numbers.js';
+import { ingredients, isNumeric, markTested } from './numbers.js';
 import type { Run } from './run.js';
 import { State } from './state.js';
 import {
@@ -29,7 +30,8 @@ export function negate(value: Value): Value {
 function atMost(value: Value, limit: Value): Narrowing[] {
   if (!isNumeric(value)) return [];
   // A comparison with an unsigned number is itself unsigned, so it rules out negative numbers too.
-  const isSigned = limit.constant !== undefined || (limit.role === 'number' && limit.mask & NEGATIVE);
+  const isSigned =
+    limit.constant !== undefined || (isNumeric(limit) && !limit.subtracted && limit.mask & NEGATIVE);
   const mask = value.mask & NEGATIVE && isSigned ? ~HUGE : ~(HUGE | NEGATIVE);
   const all = new Set([value]);
   for (const each of all) {
@@ -82,6 +84,8 @@ export function compare(run: Run, op: string, left: Value, right: Value): Value 
     return negate(compare(run, '<', right, constant(a + 1)));
   markTested(run, left);
   markTested(run, right);
+  for (const each of ingredients(left)) append(run.limits, each, right);
+  for (const each of ingredients(right)) append(run.limits, each, left);
   return run.once(`${a ?? `#${left.id}`}${op}${b ?? `#${right.id}`}`, () =>
     op === '=='
       ? equality(left, right)

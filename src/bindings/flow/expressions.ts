@@ -1,5 +1,5 @@
 import { argument } from '../models/arguments.js';
-import { property } from '../models/handles.js';
+import { subscript } from '../models/handles.js';
 import { VALUE_TYPES } from '../models/types.js';
 import { checkAccess } from '../rules/lengths.js';
 import { proceed } from '../rules/throws.js';
@@ -33,7 +33,7 @@ function element(run: Run, expr: ExprOf<'index'>): Place | Value {
   const object = evaluate(run, expr.object);
   const index = evaluate(run, expr.index);
   if (object.role === 'arguments') return argument(run, index, expr);
-  if (isHandle(object)) return property(run, object, expr);
+  if (isHandle(object)) return subscript(run, { value: object, expr: expr.object }, index, expr);
   dereference(run, object, index, expr);
   return { slot: `${object.id}[${index.constant ?? `#${index.id}`}]`, type: '' };
 }

@@ -45,6 +45,11 @@ export function convert(run: Run, value: Value, type: string, node: Span): Value
   // node-addon-api's values convert to numbers and strings without a visible call.
   if (isHandle(value) && (range || /^(?:std::)?(?:u16)?string&?$/.test(type)))
     return read(run, value, range, node);
+  if (value.role === 'length' && range === SIGNED && !(value.mask & NEGATIVE)) {
+    return run.once(`${value.id} signed`, () =>
+      create({ mask: SIGNED, role: 'length', trail: value.trail, parts: [value] }),
+    );
+  }
   if (
     value.role !== 'number' ||
     range === undefined ||

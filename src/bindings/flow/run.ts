@@ -77,6 +77,10 @@ export class Run {
   loopDepth = 0;
   /** Values that some condition has looked at. */
   readonly tested = new Set<Value>();
+  /** What each number has been compared with. */
+  readonly limits = new Map<Value, Value[]>();
+  /** The classes that each handle has been tested for, with '' for one that has no name here. */
+  readonly classes = new Map<Value, string[]>();
   /** Results that are empty if an exception is pending. */
   readonly fallible: Value[] = [];
   /** Checks that can be made only when the whole function has been seen. */

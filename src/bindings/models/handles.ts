@@ -19,10 +19,11 @@ import {
   VIEW,
   ZERO,
 } from '../flow/values.js';
-import { cast, checkBuffer, checkUnwrap } from '../rules/casts.js';
+import { cast, checkBuffer, checkUnwrap, noteClass } from '../rules/casts.js';
+import { checkAccess } from '../rules/lengths.js';
 import { exceptionPending, proceed, throwException } from '../rules/throws.js';
 import { checkEmpty, use } from '../rules/use.js';
-import type { Span } from '../syntax/tree.js';
+import { type Span, walk } from '../syntax/tree.js';
 import { maybeMethod } from './maybes.js';
 import { bytesOf, callFunction, coerce, lengthOf, numberIn, runJavaScript, textIn } from './operations.js';
 import { className, jsType } from './types.js';
@@ -60,7 +61,17 @@ export function read(run: Run, handle: Value, range: number | undefined, node: S
   return range ? numberIn(run, handle, range) : textIn(run, handle, node);
 }
 
-export function property(run: Run, object: Value, node: Span): Value {
+/** `value[index]`, which for a buffer is a plain read of its memory. */
+export function subscript(run: Run, object: Operand, index: Value, node: Span): Value {
+  if (!/^Buffer$|.Array(?:Of)?$/.test(object.value.cast?.type ?? ''))
+    return property(run, object.value, node);
+  checkBuffer(run, object, VIEW, node);
+  touch(run, object.value, node);
+  checkAccess(run, bytesOf(run, object.value, node), index, node);
+  return create();
+}
+
+function property(run: Run, object: Value, node: Span): Value {
   touch(run, object, node);
   return outcome(run, runJavaScript(run, object, node, { mask: ANY_JS, role: 'handle', container: object }));
 }
@@ -102,6 +113,18 @@ function readMethod(run: Run, call: Call, subject: Operand, args: Operand[]): Va
   return create({ trail: /Equals$/.test(name) ? (value.trail ?? args[0]?.value.trail) : undefined });
 }
 
+/** A test against a template or a constructor, whose class shows if it is written `Class::member`. */
+function isInstance(run: Run, value: Value, against: Operand | undefined): Value {
+  let name = '';
+  if (against) {
+    walk(against.expr, (node) => {
+      if (node.kind === 'name') name ||= run.analysis.program.classIn(node.scope) ?? '';
+    });
+  }
+  noteClass(run, value, name);
+  return isOneOf(value, INSTANCE, false);
+}
+
 function testMethod(
   run: Run,
   { name, types, node, arrow }: Call,
@@ -111,14 +134,16 @@ function testMethod(
   const { value } = subject;
   const type = name.startsWith('Is') ? jsType(name.slice(2)) : undefined;
   if (type) {
+    noteClass(run, value, name.slice(2));
     // V8 follows the empty handle's null pointer, while node-addon-api calls it undefined.
     if (arrow) checkEmpty(run, value, node);
     return isOneOf(value, type.mask === UNDEFINED && !arrow ? UNDEFINED | EMPTY : type.mask, type.exact);
   }
   if (name === 'As') return cast(run, subject, className(types), node);
   if (name === 'Type') return create({ typeOf: value, trail: value.trail });
-  if (name === 'InstanceOf' || name === 'CheckTypeTag') return isOneOf(value, INSTANCE, false);
-  if (name === 'HasInstance' && args[0]) return isOneOf(args[0].value, INSTANCE, false);
+  if (name === 'TypedArrayType') noteClass(run, value, '');
+  if (name === 'InstanceOf' || name === 'CheckTypeTag') return isInstance(run, value, args.at(-1));
+  if (name === 'HasInstance' && args[0]) return isInstance(run, args[0].value, subject);
   if (name === 'IsExceptionPending' || name === 'HasCaught') return exceptionPending(run);
   return undefined;
 }

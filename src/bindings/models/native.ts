@@ -157,6 +157,7 @@ export function opaqueCall(run: Run, call: Call): Value {
     (args.length > 0 || receiver || node.to - node.from > 2)
   )
     proceed(run, node);
+  else if (name === 'New' && !call.scope.endsWith('Error')) proceed(run, node, 'warning');
   if (receiver) use(run, receiver.value, receiver.expr);
   if (!Object.hasOwn(SIZED, name)) checkPointerAndSize(run, call, 'warning');
   for (const operand of args) {

@@ -74,16 +74,17 @@ const TESTS: Record<string, [number, boolean]> = {
 const PROPERTY = /^(get|set|has|delete)_(?:(?:named_|own_)?property|element|(?:all_)?property_names)$/;
 const CALLEE: Record<string, number> = { call_function: 2, make_callback: 3, new_instance: 1 };
 
-/** Writes the results of a call that fails when `input` is one of `types`, and returns its status. */
+/** Writes the results of a call that fails when `input` is one of `refused`, and returns its status. */
 function finish(
   run: Run,
   call: Call,
   input: Value,
-  types: number,
+  refused: number,
   outputs: [number, Value][],
   exact = true,
 ): Value {
   const { node, args } = call;
+  const types = refused & ANY_JS;
   const cause = run.exposed(input, types);
   const implied = (mask: number): Narrowing[] => (exact ? [[input, mask]] : []);
   const trail = cause && run.step(node, `${call.name} can fail`, cause.trail);
@@ -240,6 +241,7 @@ export function nodeApiCall(run: Run, call: Call): Value | undefined {
   if (name === 'typeof') return answer(create({ typeOf: input, trail: input.trail }));
   const callee = args[CALLEE[name] ?? -1]?.value;
   if (callee || isHandle(input)) proceed(run, node);
+  else if (/^create_(?!.*error)/.test(name)) proceed(run, node, 'warning');
   if (callee && (callee.trail || name !== 'new_instance'))
     return withStatus(run, call, callFunction(run, callee, node));
   const status = isHandle(input) ? operate(run, call, name, input) : undefined;

@@ -10,11 +10,13 @@ import {
   NULL,
   OBJECT,
   POSITIVE,
+  rootOf,
   UNDEFINED,
   type Value,
   VIEW,
 } from '../flow/values.js';
 import { jsType } from '../models/types.js';
+import { append } from '../program.js';
 import type { Span } from '../syntax/tree.js';
 import type { Severity } from './catalogue.js';
 import { proceed } from './throws.js';
@@ -40,15 +42,24 @@ function severityOf(run: Run, mask: number): Severity | undefined {
   return isBuffer ? 'error' : 'warning';
 }
 
+export function noteClass(run: Run, value: Value, name: string): void {
+  append(run.classes, rootOf(value), name);
+}
+
 export function checkCast(run: Run, value: Value, node: Span): void {
   for (const leaf of leavesOf(value, run.state.known)) {
     if (!leaf.value.cast) continue;
     const { site, subject, type, mask } = leaf.value.cast;
     // Node-API boxes a primitive that is used as an object.
     const allowed = run.api === 'napi' && mask === OBJECT ? ~(NULL | UNDEFINED) : mask | EMPTY;
-    const wrong = run.exposed(leaf.value, ~allowed & leaf.mask, leaf.known);
+    // Any typed array has these bits, but one of bytes is too short to read as one of doubles.
+    const tested = run.classes.get(rootOf(leaf.value)) ?? [];
+    const isTooWide = /(?:16|32|64)Array$/.test(type) && !tested.includes(type) && !tested.includes('');
+    const wrong = run.exposed(leaf.value, (isTooWide ? -1 : ~allowed) & leaf.mask, leaf.known);
     if (!wrong) continue;
-    const severity = severityOf(run, mask);
+    const severity = isTooWide ? 'error' : severityOf(run, mask);
+    if (isTooWide) noteClass(run, leaf.value, type);
+    proceed(run, node);
     const message = `${quote({ fn: site.fn, node: subject })} is cast to ${type}, but JavaScript can pass any type.`;
     const trail = run.step(node, `it is used as ${type}`, wrong.trail);
     if (severity)
@@ -87,6 +98,7 @@ export function checkElementType(run: Run, { memory, trail }: Value, type: strin
 export function checkBuffer(run: Run, { value, expr }: Operand, mask: number, node: Span): void {
   const wrong = run.exposed(value, ~(mask | EMPTY));
   if (!wrong) return;
+  proceed(run, node);
   const site = run.site(node);
   const message = `${run.quote(expr)} is read as a buffer, but JavaScript can pass any type.`;
   const origin = run.api === 'napi' ? value.cast : undefined;
@@ -118,7 +130,14 @@ export function checkUnwrap(
 ): Value {
   proceed(run, node);
   checkEmpty(run, value, node);
-  const wrong = run.exposed(value, ~(INSTANCE | EMPTY));
+  const { program } = run.analysis;
+  const expected = program.classIn(type);
+  const tested = run.classes.get(rootOf(value))?.filter((name) => !jsType(name)) ?? [];
+  const isOther =
+    expected &&
+    tested.length > 0 &&
+    tested.every((name) => name && !program.derives(name, expected) && !program.derives(expected, name));
+  const wrong = run.exposed(value, isOther ? -1 : ~(INSTANCE | EMPTY));
   const isReceiver = wrong?.role === 'receiver';
   if (wrong && !(isReceiver && run.receiver === 'checked')) {
     const message = isReceiver
@@ -134,5 +153,5 @@ export function checkUnwrap(
     });
   }
   use(run, value, node);
-  return create({ mask: POSITIVE | EMPTY, role: 'native', type: run.analysis.program.classIn(type) });
+  return create({ mask: POSITIVE | EMPTY, role: 'native', type: expected });
 }

@@ -9,6 +9,17 @@ function report(run: Run, node: Span, source: Value, message: string, severity: 
   run.state.presume(source, ~(HUGE | NEGATIVE));
 }
 
+/** True if every upper limit that `number` was given is itself of JavaScript's choosing. */
+function hasOnlyLooseLimits(run: Run, number: Value): boolean {
+  const limits =
+    run.limits.get(number)?.filter((limit) => limit.constant === undefined || limit.constant > 1) ?? [];
+  return (
+    number.role === 'number' &&
+    limits.length > 0 &&
+    limits.every((limit) => unbounded(run, limit, HUGE).length > 0)
+  );
+}
+
 /** Memory at `pointer` is read or written, at the index or up to the size `amount`. */
 export function checkAccess(
   run: Run,
@@ -47,6 +58,17 @@ export function checkAccess(
     if (memory?.length) markTested(run, memory.length);
     return;
   }
+  const loose =
+    memory?.kind === 'fixed' &&
+    [...ingredients(amount)].find((each) => !size.has(each) && hasOnlyLooseLimits(run, each));
+  if (loose)
+    report(
+      run,
+      node,
+      loose,
+      `A number from JavaScript is compared only with another, and decides how far ${run.quote(node)} reaches into memory of a fixed size.`,
+      severity,
+    );
   const length = memory?.kind === 'buffer' ? memory.length : undefined;
   if (!length || run.tested.has(length) || numbers.some((number) => ingredients(number).has(length))) return;
   const message = `${run.quote(node)} reaches into a buffer whose length is never tested, and JavaScript can pass a shorter one.`;

@@ -11,6 +11,7 @@ import {
   ZERO,
 } from '../flow/values.js';
 import type { Span } from '../syntax/tree.js';
+import type { Severity } from './catalogue.js';
 import { failedResult } from './use.js';
 
 // The slot `$thrown` holds the throw whose exception is pending, and `$ignored` a result that was dropped.
@@ -60,8 +61,13 @@ export function noteDiscarded(run: Run, value: Value, node: Span): void {
   run.state.slots.set('$ignored', create({ mask: POSITIVE, trail: failed.trail, blame }));
 }
 
-/** The code does real work here, which it should not do with an exception pending. */
-export function proceed(run: Run, node: Span): void {
+/** The code does real work here, which it should not do with an exception pending. To make a result is only a warning. */
+export function proceed(run: Run, node: Span, severity: Severity = 'error'): void {
+  if (severity === 'error') reportIgnored(run, node);
+  reportThrown(run, node, severity);
+}
+
+function reportIgnored(run: Run, node: Span): void {
   for (const { blame, trail: previous } of pending(run, '$ignored')) {
     if (!blame) continue;
     const { site } = blame;
@@ -77,11 +83,14 @@ export function proceed(run: Run, node: Span): void {
     });
   }
   run.state.slots.delete('$ignored');
+}
+
+function reportThrown(run: Run, node: Span, severity: Severity): void {
   const throws = pending(run, '$thrown');
   // On a path of its own, what follows a throw is error handling. The fault is to rejoin the normal path.
   if (throws.every((each) => each.blame)) return;
   for (const { blame, trail: previous } of throws) {
-    if (!blame) continue;
+    if (!blame || (severity === 'warning' && !blame.certain)) continue;
     const { site, certain } = blame;
     const message = `${certain ? 'Throwing' : `${quote(site)} can throw, which`} does not leave the function: the code after it runs with the exception pending.`;
     const trail = run.step(node, 'the code carries on', previous);
@@ -90,6 +99,7 @@ export function proceed(run: Run, node: Span): void {
       site,
       message,
       trail,
+      severity,
       repair: certain ? { kind: 'return', at: site } : undefined,
     });
   }

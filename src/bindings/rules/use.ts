@@ -4,6 +4,7 @@ import { EMPTY, isHandle, type Value, ZERO } from '../flow/values.js';
 import { calledName, type Span, type Syntax } from '../syntax/tree.js';
 import { checkCast } from './casts.js';
 import { checkStale } from './pointers.js';
+import { proceed } from './throws.js';
 
 /** The operation behind `value` that may have thrown, if nothing has ruled that out. */
 export function failedResult(run: Run, value: Value): Value | undefined {
@@ -59,6 +60,7 @@ function checkStatus(run: Run, value: Value, node: Span): void {
       const message = `The result of ${name} is used on a path where the call has failed.`;
       run.report({ rule: 'empty-result-use', site: run.site(node), message, trail: result.trail });
     }
+    proceed(run, node);
     run.state.presume(status, ZERO);
   }
 }

@@ -1,0 +1,113 @@
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { describe, test } = require('node:test');
+const { applyPatch } = require('diff');
+const { runCli, scratch } = require('../support/process.js');
+const { compile, outcome } = require('./compile.js');
+const { APIS, bindings, sample } = require('./support.js');
+
+const THROWING = 'new Proxy({}, { get() { throw new RangeError() } })';
+/** Calls that abort the sample, and the error that each gives once it is rewritten. */
+const CALLS = {
+  v8: {
+    'assert(1)': 'TypeError',
+    [`maybe(${THROWING})`]: 'RangeError',
+    [`empty(${THROWING})`]: 'RangeError',
+    'bytes(1)': 'TypeError',
+  },
+  nan: {
+    'assert()': 'TypeError',
+    'abort(1)': 'TypeError',
+    'maybe(Symbol())': 'TypeError',
+    'bytes({})': 'TypeError',
+  },
+  c: { 'assert("1")': 'TypeError', 'bytes({})': 'TypeError' },
+  'addon-api': { 'assert("1")': 'TypeError', 'empty(Symbol())': 'TypeError', 'bytes(1)': 'TypeError' },
+};
+const LEFT_TO_THE_AUTHOR = /unwrap|upcall|async|length/;
+
+async function rewritten(body) {
+  const folder = scratch({ 'a.cc': `#include <nan.h>\n${body}` });
+  const result = await bindings('fix', folder, '--write');
+  return { ...result, text: fs.readFileSync(path.join(folder, 'a.cc'), 'utf8').replace(/.*\n/, '') };
+}
+
+describe('the rewriter', { concurrency: 2 }, () => {
+  for (const api of APIS) {
+    test(`${api}: the findings go, a second run changes nothing, and bad arguments throw`, async () => {
+      const { folder: original, name } = sample(api);
+      const folder = scratch();
+      fs.cpSync(original, folder, { recursive: true });
+      const { refused } = await bindings('fix', folder, '--write');
+      const { findings, skipped } = await bindings('check', folder);
+      const left = findings.filter(
+        (each) => !LEFT_TO_THE_AUTHOR.test(each.rule) && each.severity === 'error',
+      );
+      assert.deepEqual(
+        [...new Set(left.map((each) => each.function))],
+        refused.map((each) => each.function),
+      );
+      assert.ok(refused.length <= 2);
+      assert.deepEqual(skipped, []);
+      assert.equal((await bindings('fix', folder)).diff, '');
+      await compile(folder, [name], 'addon.node', ['-DNAPI_DISABLE_CPP_EXCEPTIONS']);
+      for (const [call, error] of Object.entries(CALLS[api])) {
+        assert.equal(await outcome(folder, 'addon.node', `addon.${call}`), error, call);
+      }
+    });
+  }
+
+  test('it prints a diff that gives what --write gives, and keeps the mode and links', async () => {
+    const { source } = sample('c');
+    const folder = scratch({ 'real.txt': source });
+    fs.chmodSync(path.join(folder, 'real.txt'), 0o640);
+    fs.symlinkSync('real.txt', path.join(folder, 'a.c'));
+    const { stdout } = await runCli(['bindings', 'fix', folder]);
+    const read = () => fs.readFileSync(path.join(folder, 'real.txt'), 'utf8');
+    assert.equal(read(), source);
+    await bindings('fix', folder, '--write');
+    assert.notEqual(read(), source);
+    assert.equal(applyPatch(source, stdout), read());
+    assert.equal(fs.statSync(path.join(folder, 'real.txt')).mode & 0o777, 0o640);
+    assert.deepEqual(fs.readdirSync(folder).sort(), ['a.c', 'node_modules', 'real.txt']);
+  });
+
+  test('a guard runs exactly when the code that it protects does', async () => {
+    const { text } = await rewritten(`NAN_METHOD(F) {
+  if (info.Length() > 2)
+    Use(info[0].As<v8::Array>());
+  else
+    Use(info.Length() > 1 ? info[1].As<v8::String>() : Fallback());
+}`);
+    assert.equal(
+      text,
+      `NAN_METHOD(F) {
+  if (info.Length() > 2) {
+    if (!info[0]->IsArray()) return Nan::ThrowTypeError("Argument 1 must be of type Array");
+    Use(info[0].As<v8::Array>());
+  }
+  else {
+    if ((info.Length() > 1) && !info[1]->IsString()) return Nan::ThrowTypeError("Argument 2 must be of type String");
+    Use(info.Length() > 1 ? info[1].As<v8::String>() : Fallback());
+  }
+}`,
+    );
+  });
+
+  test('it refuses what it cannot do safely, says why, and leaves all of that function alone', async () => {
+    const cast = 'Use(info[0].As<v8::Array>());';
+    const source = `NAN_METHOD(Jumps) { ${cast} goto end; end: return; }
+      NAN_METHOD(Frees) { ${cast} char* p = (char*)malloc(1); *p = Nan::To<int>(info[1]).FromJust(); free(p); }
+      NAN_METHOD(Locks) { mutex.lock(); Use(Nan::To<int>(info[1]).FromJust()); mutex.unlock(); }
+      NAN_METHOD(Broken) { ${cast} int x = = 1; }`;
+    const { text, refused } = await rewritten(source);
+    assert.equal(text, source);
+    assert.deepEqual(Object.fromEntries(refused.map((each) => [each.function, each.reason])), {
+      Jumps: 'it uses goto',
+      Frees: 'an early return would skip its manual clean-up',
+      Locks: 'an early return would skip its manual clean-up',
+      Broken: 'parse error',
+    });
+  });
+});

@@ -1,0 +1,91 @@
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { describe, test } = require('node:test');
+const fc = require('fast-check');
+const { runCli, scratch } = require('../support/process.js');
+const { APIS, bindings, brief, marked, sample } = require('./support.js');
+
+const utf16 = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
+const SAVED_AS = {
+  crlf: (text) => Buffer.from(text.replaceAll('\n', '\r\n')),
+  cr: (text) => Buffer.from(text.replaceAll('\n', '\r')),
+  bom: (text) => Buffer.from(`\ufeff${text}`),
+  latin1: (text) => Buffer.from(text, 'latin1'),
+  tabs: (text) => Buffer.from(text.replace(/^(?: {2})+/gm, (indent) => '\t'.repeat(indent.length / 2))),
+  utf16le: utf16,
+  utf16be: (text) => utf16(text).swap16(),
+};
+const CAST = 'NAN_METHOD(Bad) { info[0].As<v8::Array>()->Length(); }\n';
+
+describe('source files', { concurrency: 2 }, () => {
+  test('however a file is saved, the findings are the same and a rewrite keeps its form', async () => {
+    const source = sample('v8').source.replace('Each', 'Caf\u00e9: each');
+    const files = Object.entries(SAVED_AS).map(([name, save]) => [`${name}/addon.cc`, save(source)]);
+    const folder = scratch({ 'plain/addon.cc': source, ...Object.fromEntries(files) });
+    const { findings } = await bindings('check', folder);
+    await bindings('fix', folder, '--write');
+    const fixed = fs.readFileSync(path.join(folder, 'plain/addon.cc'), 'utf8');
+    assert.ok(fixed.split('\n').length > source.split('\n').length);
+    for (const [name, save] of Object.entries(SAVED_AS)) {
+      assert.deepEqual(
+        brief(findings.filter(({ file }) => file === `${name}/addon.cc`)),
+        marked(source),
+        name,
+      );
+      assert.ok(fs.readFileSync(path.join(folder, name, 'addon.cc')).equals(save(fixed)), name);
+    }
+  });
+
+  test('what cannot be read is named, and the rest is still checked', async () => {
+    const doubling = Array.from({ length: 30 }, (_, n) => `#define M${n + 1} M${n} M${n}`).join('\n');
+    const folder = scratch({
+      'partly.cc': `#include <nan.h>\nNAN_METHOD(Broken) { int x = = 1; }\n${CAST}`,
+      'prose.cc': 'Dear reader, this is not C++ (at all',
+      'unclosed.cc': '#include <nan.h>\nNAN_METHOD(Open) { if (info[0]->IsArray()) {',
+      'binary.cc': Buffer.from([0x7f, 0x45, 0x4c, 0x46, 0, 1, 2]),
+      'bomb.cc': `#include <nan.h>\n${doubling}\nM30`,
+      'deep.cc': `NAN_METHOD(Deep) { ${'('.repeat(20_000)}1${')'.repeat(20_000)}; }`,
+      'huge.cc': Buffer.alloc(17 * 1024 * 1024, ' '),
+    });
+    const { findings, skipped } = await bindings('check', folder);
+    assert.deepEqual(brief(findings), ['3 error unchecked-cast']);
+    assert.deepEqual(
+      [...new Set(skipped.map(({ file }) => file))].sort(),
+      fs
+        .readdirSync(folder)
+        .filter((name) => name.endsWith('.cc'))
+        .sort(),
+    );
+    assert.deepEqual(
+      skipped.find(({ file }) => file === 'partly.cc'),
+      { file: 'partly.cc', line: 2, function: 'Broken', reason: 'parse error' },
+    );
+  });
+
+  test('control characters in a source do not reach the terminal', async () => {
+    const { stdout } = await runCli([
+      'bindings',
+      'check',
+      scratch({ 'a.cc': CAST.replace('\n', ' // \u001b[2J') }),
+    ]);
+    assert.match(stdout, /\[2J/);
+    assert.ok(!stdout.includes('\u001b'));
+  });
+
+  test('damaged sources never crash either command', async () => {
+    const damage = fc.record({
+      api: fc.constantFrom(...APIS),
+      cuts: fc.array(fc.tuple(fc.nat(), fc.nat(40)), { minLength: 1, maxLength: 12 }),
+    });
+    const files = fc.sample(damage, { seed: 5, numRuns: 16 }).map(({ api, cuts }, index) => {
+      const cut = (text, [at, length]) =>
+        text.slice(0, at % text.length) + text.slice((at % text.length) + length);
+      return [`${index}/addon.cc`, cuts.reduce(cut, sample(api).source)];
+    });
+    const folder = scratch(Object.fromEntries(files));
+    const { findings, skipped } = await bindings('check', folder);
+    assert.ok(findings.length > 0 && skipped.length > 0);
+    assert.equal((await bindings('fix', folder)).code, 0);
+  });
+});
