@@ -13,7 +13,9 @@ const SEED = Number(process.env.SEED ?? 20_180_815);
 
 function describe(value) {
   if (value instanceof Error) {
-    const { name, message, code } = value;
+    const { name, code } = value;
+    // Node appends whatever an earlier call left in OpenSSL's queue of errors.
+    const message = value.message.replace(/(?<=scrypt params):.*/, '');
     return { type: value.constructor.name.replace('NodeError', name), name, message, code, ...value };
   }
   if (Array.isArray(value)) return value.map(describe);

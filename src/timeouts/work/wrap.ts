@@ -9,7 +9,8 @@ export type Method = (this: Unchecked, ...args: Unchecked[]) => Unchecked;
 export function wrap(owner: object | undefined, name: string, around: (original: Method) => Method): void {
   const original = (owner as Record<string, unknown> | undefined)?.[name];
   if (owner === undefined || typeof original !== 'function') return;
-  const inherited = { writable: true, configurable: true };
+  // `for...in` must go on seeing an inherited method of a class, and `Object.keys` see nothing new on an instance.
+  const inherited = { writable: true, configurable: true, enumerable: Object.hasOwn(owner, 'constructor') };
   const descriptor = Object.getOwnPropertyDescriptor(owner, name) ?? inherited;
   const wrapper = disguise(around(original as Method), original);
   // A factory such as createCipheriv may be called with `new`, or stand on the right of `instanceof`.

@@ -1,7 +1,6 @@
 // An encrypted key or PKCS#12 file states in its own bytes how much work it takes to open.
 
-import { calls } from '../helper/index.js';
-import { fitsCallback } from '../placement.js';
+import { calls, fitsCallback } from '../placement.js';
 import type { Unchecked } from '../wrap.js';
 
 const INTEGER = 0x02;
@@ -56,12 +55,12 @@ function bytesOf(data: Unchecked, encoding?: BufferEncoding): Buffer {
   return typeof data?.byteLength === 'number' && data.slice ? Buffer.from(data) : Buffer.alloc(0);
 }
 
-export function derCost(data: unknown, encoding?: BufferEncoding): number {
+function derCost(data: unknown, encoding?: BufferEncoding): number {
   return roundsIn(bytesOf(data, encoding)) * PER_ROUND;
 }
 
 /** The older PEM encryption, which has a Proc-Type header, always takes one round. */
-export function pemCost(data: unknown, encoding?: BufferEncoding): number {
+function pemCost(data: unknown, encoding?: BufferEncoding): number {
   let cost = 0;
   for (const block of bytesOf(data, encoding).toString('latin1').split('-----BEGIN ').slice(1)) {
     const [label = '', body = ''] = block.split('-----', 2);
@@ -76,4 +75,16 @@ export function withKey<T>(name: string, options: Unchecked, call: () => T): T {
   if (fitsCallback((format === 'der' ? derCost : pemCost)(key, encoding))) return call();
   const args = [{ key, format, type, passphrase, encoding }];
   return calls().afterRehearsal(`crypto.${name}`, { module: 'crypto', name: 'createPrivateKey', args }, call);
+}
+
+/** The same for the keys and PKCS#12 files among the options of a TLS context. */
+export function withTlsKeys(options: Unchecked, create: () => unknown): unknown {
+  const { key, pfx, passphrase } = options;
+  const costs = [
+    ...[key].flat().map((entry) => pemCost(entry?.pem ?? entry)),
+    ...[pfx].flat().map((entry) => derCost(entry?.buf ?? entry)),
+  ];
+  if (fitsCallback(costs.reduce((sum, cost) => sum + cost, 0))) return create();
+  const request = { module: 'tls', name: 'createSecureContext', args: [{ key, pfx, passphrase }] } as const;
+  return calls().afterRehearsal('tls.createSecureContext', request, create);
 }

@@ -1,7 +1,7 @@
 // Moves a costly crypto call to a helper, once Node has accepted its arguments.
 import { createHook } from 'node:async_hooks';
 import { exempt } from '../../budget.js';
-import { calls, tasks } from '../helper/index.js';
+import { calls, tasks } from '../placement.js';
 import type { Method, Unchecked } from '../wrap.js';
 
 /** Default values hide parameters of these from `length`. */

@@ -1,7 +1,6 @@
 // WebCrypto. Every failure is a rejection here, so the helper can be left to check the arguments.
 import { exempt } from '../../budget.js';
-import { tasks } from '../helper/index.js';
-import { fitsTask } from '../placement.js';
+import { fitsTask, tasks } from '../placement.js';
 import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 
 const costs = lazy(() => require('./costs.js') as typeof import('./costs.js'));
