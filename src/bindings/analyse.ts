@@ -11,8 +11,9 @@ import { calledName, contains, type Fn, qualifiedName, rangeOf, tokensOf } from 
 
 const INFO = /CallbackInfo\b|^napi_callback_info$|\bArguments\b|\bNAN_\w+_ARGS_TYPE\b/;
 const NODE_API = /\bnapi_|\bNapi\b|[<"](?:napi|node_api)\.h/;
+/** A function without one of these matters only when it is given something that JavaScript controls. */
 const API_WORD =
-  /^(?:napi_\w+|Napi|Nan|Throw\w*|Call|MakeCallback|Queue|AsyncQueueWorker|uv_queue_work|abort|SaveToPersistent)$/;
+  /^(?:napi_(?:throw\w*|call_function|make_callback|queue_async_work|is_exception_pending)|Throw\w*|Call|MakeCallback|runInAsyncScope|Queue|AsyncQueueWorker|uv_queue_work|abort|IsExceptionPending)$/;
 
 /** True for a function with the signature of one that JavaScript calls. */
 export function isCallback(fn: Fn): boolean {

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import { exceptionModes } from './source/exceptions.js';
 import type { Package, Skipped, SourceFile } from './source/files.js';
 import { type Macro, parseDefine } from './source/macros.js';
@@ -13,17 +12,22 @@ export function append<Key, Item>(map: Map<Key, Item[]>, key: Key, item: Item): 
 
 /** Things by name. A name that is defined in several places means the one nearest to its use. */
 class Index<Item> {
-  readonly #items = new Map<string, Item[]>();
+  readonly #items = new Map<string, Map<string, Item[]>>();
 
   add(name: string, file: SourceFile, item: Item): void {
-    for (const place of [file.path, path.dirname(file.path), ''])
-      append(this.#items, `${name} ${place}`, item);
+    const places = this.#items.get(name) ?? new Map();
+    this.#items.set(name, places);
+    for (const place of file.places) append(places, place, item);
   }
 
-  find(name: string, file: SourceFile, accept: (item: Item) => boolean = () => true): Item[] {
-    if (!this.#items.has(`${name} `)) return [];
-    for (const place of [file.path, path.dirname(file.path), '']) {
-      const items = this.#items.get(`${name} ${place}`)?.filter(accept);
+  has(name: string): boolean {
+    return this.#items.has(name);
+  }
+
+  find(name: string, file: SourceFile, accept?: (item: Item) => boolean): Item[] {
+    const places = this.#items.get(name);
+    for (const place of places ? file.places : []) {
+      const items = accept ? places?.get(place)?.filter(accept) : places?.get(place);
       if (items?.length) return items;
     }
     return [];
@@ -52,13 +56,11 @@ export class Program {
     const lexed = new Map(source.files.map((file) => [file, lex(file.text)]));
     const prelude = new Map(defines(lex(PRELUDE)));
     const macros = new Index<Macro>();
-    const names = new Set<string>();
     for (const [file, tokens] of lexed) {
       // A source file's macros are its own, unless it is compiled by being included.
       const isShared = !/\.(?:c|cc|cpp|cxx)$/.test(file.name) || !/#\s*include/.test(file.text);
       for (const [name, macro] of isShared ? defines(tokens) : []) {
         macros.add(name, file, macro);
-        names.add(name);
       }
     }
     const aliases = new Map<string, string>();
@@ -66,7 +68,7 @@ export class Program {
     for (const [file, tokens] of lexed) {
       const table = (name: string): Macro | undefined =>
         prelude.get(name) ??
-        (names.has(name)
+        (macros.has(name)
           ? (macros.find(name, file).findLast((each) => each.body.length > 0) ?? macros.find(name, file)[0])
           : undefined);
       const found = cache.get(file) ?? readDefinitions(file, tokens, table);

@@ -51,8 +51,7 @@ export function construct(run: Run, type: string, exprs: Expr[], node: Span, onH
 export function evaluateNew(run: Run, expr: ExprOf<'new'>): Value {
   proceed(run, expr);
   if (!expr.size) {
-    const { role, memory, trail, type, id } = construct(run, expr.type, expr.args, expr, true);
-    return { id, mask: POSITIVE, role, memory, trail, type, onHeap: true };
+    return { ...construct(run, expr.type, expr.args, expr, true), mask: POSITIVE, onHeap: true };
   }
   const length = evaluate(run, expr.size);
   use(run, length, expr);

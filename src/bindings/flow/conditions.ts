@@ -96,8 +96,9 @@ export function compare(run: Run, op: string, left: Value, right: Value): Value 
 /** The paths on which `value` is true and false. The run's state is used up. */
 export function split(run: Run, value: Value): [State, State] {
   markTested(run, value);
-  const yes = run.fork();
-  const no = run.state;
+  const mask = run.state.mask(value);
+  const no = mask & FALSY ? run.state : State.join([]);
+  const yes = no.dead ? run.state : mask & ~FALSY ? run.fork() : State.join([]);
   yes.assume(value, ~FALSY);
   no.assume(value, FALSY);
   const decision = value.trail && !yes.dead && !no.dead ? value : undefined;

@@ -32,6 +32,7 @@ export function candidates(run: Run, call: Call): Fn[] {
   const { receiver, scope, args } = call;
   const { owner, unit } = run.frame.fn;
   if (isHandle(receiver?.value) || FOREIGN_SCOPE.test(scope)) return [];
+  if (!program.byName.has(call.name)) return [];
   const related = (a: string, b: string): boolean => program.derives(a, b) || program.derives(b, a);
   const isVisible = (fn: Fn): boolean => {
     if (receiver) {
@@ -114,7 +115,8 @@ export function invoke(run: Run, fn: Fn, call: Call, self: Value, scope?: Scope)
 
 export function callHelpers(run: Run, call: Call, helpers: Fn[], created?: Value): Value {
   const self = created ?? call.receiver?.value ?? run.frame.self;
-  const matters = call.args.some(({ value }) => value.trail || value.closure || value.onHeap);
+  const matters =
+    (self.onHeap && !created) || call.args.some(({ value }) => value.trail || value.closure || value.onHeap);
   const followed = helpers.filter((fn) => (matters || run.analysis.touchesJs(fn)) && canEnter(run, fn));
   if (followed.length === 0) return opaqueCall(run, call);
   const before = run.state;

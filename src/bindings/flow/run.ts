@@ -51,7 +51,7 @@ export interface Analysis {
   report(fault: Fault): void;
   /** Functions that some run has entered as a helper. */
   entered: Set<Fn>;
-  /** Whether `fn`, or anything that it calls, uses a binding API. */
+  /** Whether `fn`, or anything that it calls, throws, calls JavaScript or queues work. */
   touchesJs(fn: Fn): boolean;
 }
 

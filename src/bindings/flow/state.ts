@@ -106,8 +106,9 @@ function merge(cases: Case[], since: number): Value {
 /** What is known at one point of a function, over all the paths that reach it. */
 export class State {
   /** Variables and fields. A name that starts with `$` is the analysis's own, and is zero until it is set. */
-  slots = new Map<string, Value>();
-  facts: Facts = new Map();
+  readonly slots: Map<string, Value>;
+  readonly facts: Facts;
+  readonly known: Known;
   /** No path reaches this point. */
   dead = false;
   /** The last test on the way here, if JavaScript decides it. */
@@ -115,16 +116,15 @@ export class State {
   /** The paths of recent joins. When a test rules out all but one, that one's facts hold again. */
   #joins: Facts[][] = [];
 
-  get known(): Known {
-    return [this.facts];
+  constructor(slots = new Map<string, Value>(), facts: Facts = new Map()) {
+    this.slots = slots;
+    this.facts = facts;
+    this.known = [facts];
   }
 
   fork(): State {
-    const copy = new State();
-    copy.dead = this.dead;
-    if (this.dead) return copy;
-    copy.slots = new Map(this.slots);
-    copy.facts = new Map(this.facts);
+    if (this.dead) return State.join([]);
+    const copy = new State(new Map(this.slots), new Map(this.facts));
     copy.decision = this.decision;
     copy.#joins = this.#joins;
     return copy;
@@ -136,20 +136,35 @@ export class State {
 
   assume(value: Value, mask: number): void {
     if (this.dead) return;
-    this.dead = !narrow(value, mask, this.known);
-    this.#joins = this.#joins.filter((paths) => {
-      const possible = paths.filter((facts) => agrees(facts, this.known));
-      if (possible.length === 1)
-        for (const [each, only] of possible[0] as Facts) record(each, only, this.known);
-      return possible.length > 1;
-    });
+    const learnt = this.#learn(value, mask);
+    this.dead = !learnt;
+    if (!learnt) return;
+    const isRuledOut = (path: Facts): boolean => {
+      for (const [each, left] of learnt) if (((path.get(each) ?? -1) & left) === 0) return true;
+      return false;
+    };
+    if (!this.#joins.some((paths) => paths.some(isRuledOut))) return;
+    const joins = this.#joins.map((paths) =>
+      paths.some(isRuledOut) ? paths.filter((path) => !isRuledOut(path)) : paths,
+    );
+    for (const [only, other] of joins) {
+      if (only && !other && agrees(only, this.known))
+        for (const [each, left] of only) record(each, left, this.known);
+    }
+    this.#joins = joins.filter((paths) => paths.length > 1);
   }
 
   /** Carries on as the code does, as if `value` were one of `mask`, so that one fault is reported once. */
   presume(value: Value, mask: number): void {
+    this.#learn(value, mask);
+  }
+
+  /** The new facts, or undefined with nothing changed if `value` cannot be one of `mask`. */
+  #learn(value: Value, mask: number): Facts | undefined {
     const facts: Facts = new Map();
-    if (narrow(value, mask, [this.facts, facts]))
-      for (const [each, left] of facts) record(each, left, this.known);
+    if (!narrow(value, mask, [this.facts, facts])) return undefined;
+    for (const [each, left] of facts) this.facts.set(each, (this.facts.get(each) ?? -1) & left);
+    return facts;
   }
 
   /** Where paths meet. The states must not be used again. */
@@ -157,9 +172,8 @@ export class State {
     const states = all.filter((state) => !state.dead);
     if (states.length <= 1) return states[0] ?? Object.assign(new State(), { dead: true });
     if (states.length > MAX_CASES) return State.join([State.join(states.splice(0, MAX_CASES)), ...states]);
-    const joined = new State();
     const first = states[0] as State;
-    joined.facts = unite(states.map((state) => state.facts));
+    const joined = new State(new Map(), unite(states.map((state) => state.facts)));
     const selector = create({ mask: -1, role: 'selector' });
     let since = 0;
     for (const value of joined.facts.keys()) if (value.role === 'selector') since = Math.max(since, value.id);

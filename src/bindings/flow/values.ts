@@ -139,8 +139,35 @@ export interface Scope {
 let lastId = 0;
 
 /** Without a mask, it could be anything. */
-export function create(properties: Partial<Value> = {}): Value {
-  return { mask: ANY_JS | EMPTY | SIGNED, ...properties, id: ++lastId };
+export function create(properties?: Partial<Value>): Value {
+  // Every value has every key, since code that sees objects of one shape runs several times faster.
+  const value: Record<keyof Value, unknown> = {
+    id: 0,
+    mask: ANY_JS | EMPTY | SIGNED,
+    role: undefined,
+    trail: undefined,
+    constant: undefined,
+    base: undefined,
+    cast: undefined,
+    container: undefined,
+    test: undefined,
+    typeOf: undefined,
+    cases: undefined,
+    depth: undefined,
+    since: undefined,
+    failure: undefined,
+    parts: undefined,
+    subtracted: undefined,
+    memory: undefined,
+    address: undefined,
+    type: undefined,
+    onHeap: undefined,
+    blame: undefined,
+    closure: undefined,
+  };
+  if (properties) Object.assign(value, properties);
+  value.id = ++lastId;
+  return value as Value;
 }
 
 export function constant(value: number): Value {

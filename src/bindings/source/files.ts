@@ -7,6 +7,8 @@ export interface SourceFile extends Decoded {
   /** Relative to the path that the user gave, with forward slashes. */
   name: string;
   path: string;
+  /** Where its names are looked for, nearest first: the file, its folder and its addon. */
+  places: string[];
   /** False for a file that is read only for its helpers and macros. */
   reported: boolean;
 }
@@ -122,11 +124,23 @@ export function readPackage(target: string): Package {
       );
   const own = isFolder ? list(full, skip) : [full];
   const around = root && root !== full ? list(root, () => {}) : isFolder ? [] : headers();
-  for (const file of new Set([...own, ...around])) {
+  const all = new Set([...own, ...around]);
+  const addonOf = (file: string): string => {
+    const folder = path.dirname(file);
+    return folder === file || all.has(path.join(folder, 'binding.gyp')) ? folder : addonOf(folder);
+  };
+  for (const file of all) {
     try {
       const decoded = read(file);
       if (BUILD.test(path.basename(file))) found.buildFiles.set(file, decoded.text);
-      else found.files.push({ ...decoded, name: nameOf(file), path: file, reported: isReported(file) });
+      else
+        found.files.push({
+          ...decoded,
+          name: nameOf(file),
+          path: file,
+          places: [file, path.dirname(file), `addon ${addonOf(file)}`],
+          reported: isReported(file),
+        });
     } catch (error) {
       skip(file, error);
     }
