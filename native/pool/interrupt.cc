@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::array kArgumentRegisters{REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
 constexpr greg_t kSyscallInstructionSize = 2;
-// Node reads a text file of unknown size in steps of this size.
-constexpr greg_t kEndlessReadSize = 8192;
+// Node reads a text file in larger steps than this. All else that the call does with a descriptor is smaller.
+constexpr greg_t kSmallestRead = 4096;
+constexpr greg_t kDescriptorLimit = 1 << 24;
 constexpr greg_t kMostPolled = 8;
 constexpr greg_t kNearStack = 1 << 16;
 
@@ -91,8 +92,11 @@ bool Interruptible::Hits(Aim aim, const greg_t* registers) const {
   };
   if (aim == Aim::kPoll)
     return returned && result == -EINTR && on_stack(REG_RDI) && registers[REG_RSI] <= kMostPolled;
-  if (aim == Aim::kEndlessRead)
-    return returned && result > 0 && on_stack(REG_RSI) && registers[REG_RDX] == kEndlessReadSize;
+  if (aim == Aim::kEndlessRead) {
+    // The call's number is gone by now, so its arguments and result must tell that it was a read.
+    const bool has_descriptor = registers[REG_RDI] > STDERR_FILENO && registers[REG_RDI] < kDescriptorLimit;
+    return returned && has_descriptor && result >= kSmallestRead && result <= registers[REG_RDX];
+  }
 
   if (!call_ || registers[REG_RSP] != static_cast<greg_t>(call_->stack)) return false;
   if (registers[REG_RCX] != static_cast<greg_t>(call_->resume)) return false;

@@ -21,7 +21,7 @@ class Interruptible {
   // Fails `call` if the thread is still in it when the signal arrives. In an uninterruptible wait that is
   // when the call returns: an incomplete write fails then, so that libuv does not write the rest.
   void Fail(const BlockedCall& call);
-  // Fails the read that a loop which fills a buffer on its stack has just made, if the signal lands on one.
+  // For a loop of reads that never block: fails the one that has just returned, if the signal lands there.
   void FailEndlessRead();
   // Fails the poll in which the C library's resolver waits.
   void FailPoll();

@@ -90,6 +90,14 @@ describe('the pool heals', { concurrency: 4 }, () => {
     });
   }
 
+  test('a pool that is running already has no spares, which one warning says', async () => {
+    const files = { 'early.js': "require('node:fs').stat('.', () => {});" };
+    const body = (t) => t.timesOut(() => t.callbacks.open(t.fifo()));
+    const child = await startBody(body, { files, nodeArgs: ['--require', './early.js'] });
+    await resultOf(child);
+    assert.equal(child.stderr.match(/stuck threads of the pool are not replaced/g).length, 1);
+  });
+
   test('process.exit still lets queued writes finish', async () => {
     const child = await startBody(async (t) => {
       t.fs.open(t.fifo(), () => {});

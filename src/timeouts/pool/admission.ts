@@ -49,15 +49,16 @@ export function waitFor(operation: Operation, call: () => unknown): unknown {
   return result;
 }
 
-/** `waited` is how many milliseconds the call took, if that is known. */
-export function stopped(operation: Operation, waited: number | undefined, files: unknown[]): Error {
+/** `waited` is how many milliseconds the call took, or 0 if that is not known. */
+export function stopped(operation: Operation, waited: number, files: unknown[]): Error {
   const suspects = files.filter((file) => file !== undefined && !isOrdinary(file));
   const [suspect = files[0]] = suspects;
   const path = pathOf(suspect);
   const details = { syscall: operation.syscall, path, origin: here() };
   const error = callTimedOut(subjectOf(operation.syscall, path), details);
-  // A file is not to blame for a callback that had used up its time before.
-  const isSlow = waited === undefined ? (describe(suspect) & Trait.remote) === 0 : waited >= error.limit / 2;
-  if (suspects.length === 1 && isSlow) markSlow(operation, suspect);
+  const description = describe(suspect);
+  const isLocal = description !== 0 && (description & Trait.remote) === 0;
+  // Every call on a mount waits a little, so it is not to blame for a callback that had used up its time.
+  if (suspects.length === 1 && (isLocal || waited >= error.limit / 2)) markSlow(operation, suspect);
   return error;
 }

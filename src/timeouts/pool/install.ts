@@ -1,6 +1,6 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { isMainThread } from 'node:worker_threads';
-import { whenLoaded } from '../../builtins.js';
+import { afterLoad } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
 import { unprotected } from '../../incidents/unprotected.js';
 import { type FsBinding, guardBinding } from './fs-binding.js';
@@ -14,19 +14,6 @@ import { guardPromisedWholeFiles, guardWholeFiles, replace } from './whole-files
 /** Made now, so that every Worker inherits it. */
 const slowHosts = new SlowList('hosts');
 
-/** `fs.promises` and `fs/promises` are one object, which Node makes when either is first asked for. */
-function withPromises(fs: Functions, patch: (promises: Functions) => void): void {
-  let patched = false;
-  const patchOnce = (promises: Functions): Functions => {
-    if (!patched) patch(promises);
-    patched = true;
-    return promises;
-  };
-  const load = Object.getOwnPropertyDescriptor(fs, 'promises')?.get;
-  if (load !== undefined) Object.defineProperty(fs, 'promises', { get: () => patchOnce(load.call(fs)) });
-  whenLoaded('fs/promises', patchOnce);
-}
-
 function guardFiles(binding: FsBinding): void {
   const fs = require('node:fs') as Functions;
   const hasJobs = 'ReadFileJob' in binding;
@@ -34,7 +21,8 @@ function guardFiles(binding: FsBinding): void {
   guardWholeFiles(fs, hasJobs);
   partitionWrites(fs);
   guardOtherCalls(fs);
-  withPromises(fs, (promises) => {
+  afterLoad('internal/fs/promises', () => {
+    const promises = fs.promises as unknown as Functions;
     guardPromisedWholeFiles(promises, hasJobs);
     guardOtherPromises(promises);
   });

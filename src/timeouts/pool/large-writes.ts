@@ -45,7 +45,7 @@ function writeSlices(
 ): void {
   const { signal, flush } = options;
   const description = describe(fd);
-  if (description !== 0 && (description & Trait.regular) === 0) {
+  if ((description & Trait.regular) === 0) {
     write(fd, bytes, { signal, flush }, done);
     return;
   }

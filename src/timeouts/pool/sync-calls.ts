@@ -57,7 +57,7 @@ export function guard(owner: Functions, name: string, { operation, submit, fileO
     return waitFor(operation, () => original?.apply(this, args));
   }
 
-  function fail(receiver: never, args: unknown[], waited: number | undefined): unknown {
+  function fail(receiver: never, args: unknown[], waited: number): unknown {
     use(exact);
     const error = stopped(operation, waited, [firstOf(receiver, args), otherOf(args)]);
     if (operation !== OPERATIONS.fstat || args[3] !== true) throw error;
@@ -80,13 +80,13 @@ export function guard(owner: Functions, name: string, { operation, submit, fileO
       result = original?.apply(this, args);
     } catch (error) {
       words[PLACE] = ELSEWHERE;
-      if (wasFailed()) return fail(this, args, undefined);
+      if (wasFailed()) return fail(this, args, 0);
       use(exact);
       if (error instanceof Error) Error.captureStackTrace(error, quick);
       throw error;
     }
     words[PLACE] = ELSEWHERE;
-    return wasFailed() ? fail(this, args, undefined) : result;
+    return wasFailed() ? fail(this, args, 0) : result;
   }
 
   const exact =

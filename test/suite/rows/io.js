@@ -88,6 +88,7 @@ const fifos = [
   row('named import of readFileSync', "(await import('node:fs')).readFileSync(fifo())"),
   row('require of a FIFO', 'require(fifo())'),
   row('import of a FIFO', 'await import(fifo())'),
+  row('import of a trickle', 'await import(trickle())'),
   row('process.loadEnvFile', 'process.loadEnvFile(fifo())'),
   row('fs.openAsBlob', 'await (await fs.openAsBlob(fifo())).text()'),
   row('fs.readFileSync in a Worker', "await inWorker('fs.readFileSync(file)', fifo())"),
@@ -132,6 +133,14 @@ const mount = [
   ),
   row('fs.existsSync on a hung mount', "fs.existsSync(hung('lookup'))", MOUNT),
   row('require on a hung mount', "require(hung('read'))", MOUNT),
+  row('require of a name whose look-up hangs', "require(hung('lookup') + '.js')", MOUNT),
+  row('import of a name whose look-up hangs', "await import(hung('lookup') + '.mjs')", MOUNT),
+  row(
+    'for await of a Dir on a hung mount',
+    "for await (const _ of fs.opendirSync(hung('readdir-folder')));",
+    MOUNT,
+  ),
+  row('fs.watch on a hung mount', "fs.watch(hung('lookup'))", MOUNT),
   row('Dir.read on a hung mount', "await (await fs.promises.opendir(hung('readdir-folder'))).read()", MOUNT),
   row('a trickle from a mount', "await promisify(fs.readFile)(hung('trickle'))", MOUNT),
   ...[
