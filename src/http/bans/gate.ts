@@ -4,7 +4,7 @@ import { whenLoaded } from '../../builtins.js';
 import { formatDuration } from '../../config/duration.js';
 import type { Settings } from '../../config/settings.js';
 import { onIncident, raise } from '../../incidents/raise.js';
-import type { Scope, ServedRequest } from '../../incidents/scope.js';
+import type { Scope } from '../../incidents/scope.js';
 import { countRefusal } from '../../incidents/stats.js';
 import { measureRefusal } from '../../incidents/telemetry.js';
 import { exempt } from '../../timeouts/budget.js';
@@ -16,6 +16,13 @@ import { type Peers, tellOperator } from './peers.js';
 import { Fleet, findRedisLibraries } from './redis.js';
 import { type BanRules, banRules } from './rules.js';
 import { BanTable } from './table.js';
+
+declare module '../../incidents/scope.js' {
+  interface ServedRequest {
+    /** Who answers for the request's first timeout. A `WeakMap` would cost a hundredth of the throughput. */
+    client?: string | undefined;
+  }
+}
 
 const settled: Promise<void> = Promise.resolve();
 
@@ -47,8 +54,6 @@ export function banGate(settings: Settings): Gate {
   const nameClient = clientNamer(rules);
   const table = new BanTable(rules.within);
   const peers = findPeers(rules, table, settings.directory);
-  /** A request leaves with its first timeout, so that each counts once. */
-  const clients = new WeakMap<ServedRequest, string>();
 
   /** The ban holds at once, since the client's next request may be in the same callback. */
   function judge(client: string, count: number, scope: Scope): void {
@@ -68,9 +73,9 @@ export function banGate(settings: Settings): Gate {
   onIncident(({ type, kind }, scope) => {
     // A call that is refused at once has cost nothing, and any client may run into one.
     if (type !== 'timeout' || kind === 'refused' || scope?.request === undefined) return;
-    const client = clients.get(scope.request);
+    const { client } = scope.request;
     if (client === undefined || table.remaining(client) > 0) return;
-    clients.delete(scope.request);
+    scope.request.client = undefined;
     judge(client, table.strike(client), scope);
     if (table.remaining(client) > 0) return;
     settled.then(() => {
@@ -84,7 +89,7 @@ export function banGate(settings: Settings): Gate {
     if (client === undefined) return true;
     const remaining = table.remaining(client);
     if (remaining === 0) {
-      clients.set(exchange, client);
+      exchange.request.client = client;
       return true;
     }
     countRefusal();
