@@ -46,6 +46,7 @@ describe('compartments', { concurrency: 3 }, () => {
     );
     assert.equal(denied.length, 1);
     const { kind, action, package: name, grant, message } = denied[0];
+    assert.match(denied[0].location.file, /reader.index\.js$/);
     assert.deepEqual([kind, action, name], ['fs:read', 'stopped', 'outer']);
     assert.deepEqual(grant, { key: 'packages.outer.fs.read', value: './private/marker.txt' });
     assert.match(

@@ -13,8 +13,8 @@ export type Virtual =
 
 const SCHEME = 'parapet:';
 
-/** What a confined ES module imports its globals from, followed by their names. */
-export const GLOBALS = `${SCHEME}globals/`;
+/** What a confined ES module imports its globals from, followed by their names. Node 22 takes no URL here. */
+export const GLOBALS = '#parapet/globals/';
 
 /** The key on `process` under which generated modules find their compartment. */
 export const LINK_KEY = 'parapet.link';

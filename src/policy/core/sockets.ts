@@ -30,6 +30,8 @@ export function onAddress(host: unknown, port: unknown): Need {
 
 /** Like a socket whose connection fails: it takes writes, then emits the error and closes. */
 export function failing(error: Error, socket: Socket = new (require('node:net').Socket)()): Socket {
+  // The real `connect` revives a closed socket in the same way.
+  if (socket.destroyed) Reflect.get(socket, '_undestroy').call(socket);
   Object.assign(socket, { connecting: true });
   setImmediate(() => socket.destroy(error));
   return socket;

@@ -2,9 +2,12 @@ import { constants } from 'node:os';
 import { basename, isAbsolute } from 'node:path';
 import { currentSettings } from '../../config/current.js';
 import { ParapetError } from '../../errors.js';
+import { isFrame, OWN_FOLDER } from '../../incidents/origin.js';
 import { socketPath, splitAddress } from './addresses.js';
 import { isFileKind, isSwitch, KINDS, type Need } from './need.js';
 import { writePlace } from './places.js';
+
+const OWN_FRAMES = 20;
 
 /** Why a call is refused. */
 export interface Refusal {
@@ -44,6 +47,17 @@ export function missingGrant(name: string, api: string, need: Need): Refusal {
   return { package: name, api, need, grant, message: `${problem}. ${remedy} in ${basename(file)}.` };
 }
 
+/** Parapet's own frames would fill the stack, and push out the line of the package that asked. */
+function fromCaller(text: string, cause: Error): Error {
+  const limit = Error.stackTraceLimit;
+  Reflect.set(Error, 'stackTraceLimit', limit + OWN_FRAMES);
+  const error = new Error(text, { cause });
+  Reflect.set(Error, 'stackTraceLimit', limit);
+  const lines = String(error.stack).split('\n');
+  error.stack = lines.filter((line) => !isFrame(line) || !line.includes(OWN_FOLDER)).join('\n');
+  return error;
+}
+
 /** Shaped like a failed system call, since that is what the caller is written to handle. */
 export function systemError({ api, need, message, code = 'EACCES', cause }: Refusal): NodeJS.ErrnoException {
   const syscall = api.slice(api.lastIndexOf('.') + 1).replace(/Sync$/, '');
@@ -55,11 +69,7 @@ export function systemError({ api, need, message, code = 'EACCES', cause }: Refu
       : `${code}: permission denied, ${call} (ERR_PARAPET_DENIED: ${message})`;
   const errno = -(constants.errno[code as 'EACCES'] ?? constants.errno.EACCES);
   const reason = new ParapetError('ERR_PARAPET_DENIED', message, cause === undefined ? undefined : { cause });
-  return Object.assign(
-    new Error(text, { cause: reason }),
-    { errno, code, syscall },
-    hasPath && { path: need.target },
-  );
+  return Object.assign(fromCaller(text, reason), { errno, code, syscall }, hasPath && { path: need.target });
 }
 
 /** Raises the incident. Gives the error for the caller, or nothing if the mode only reports. */
