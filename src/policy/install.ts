@@ -1,4 +1,3 @@
-import threads from 'node:worker_threads';
 import { confineImports, hasInlineHooks } from './compartments/esm.js';
 import { type LoadedModule, Module } from './compartments/node-module.js';
 import { listedOwner } from './compartments/packages.js';
@@ -26,17 +25,8 @@ function parentOf(module: LoadedModule): LoadedModule | undefined {
   return module.id === '.' ? undefined : (module.parent ?? new Module(''));
 }
 
-/** Node runs the preload in the thread of the hooks too. Node 20 has no flag for that thread. */
-function isHooksThread(): boolean {
-  return (
-    threads.isInternalThread ??
-    Object(process).moduleLoadList.includes('NativeModule internal/modules/esm/worker')
-  );
-}
-
 /** Confines the listed packages wherever this thread loads them. */
 export function install(): void {
-  if (isHooksThread()) return;
   const packages = registry();
   confineRequires(packages);
   packages.prepare();
