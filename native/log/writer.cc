@@ -18,7 +18,7 @@ namespace parapet {
 namespace {
 
 constexpr size_t kMaxQueuedLines = 256;
-constexpr std::chrono::milliseconds kWritePatience{25};
+constexpr std::chrono::milliseconds kWritePatience{50};
 constexpr std::chrono::milliseconds kFlushPatience{300};
 
 // Returns how many bytes went out. Node may have made stderr non-blocking.

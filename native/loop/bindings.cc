@@ -119,6 +119,10 @@ void LearnLoopCounter(const Arguments& args) {
   WithGuard(args, learn, args[0]);
 }
 
+void EmptyLoopCounter(const Arguments& args) {
+  WithGuard(args, [](v8::Local<v8::Function> function) { LoopCounter::Empty(function); }, args[0]);
+}
+
 void EndProbe(const Arguments& args) {
   args.GetReturnValue().Set(guard != nullptr && guard->hunter.prober().End());
 }
@@ -182,6 +186,7 @@ const Section kSection("loop", [](v8::Isolate*, const Exports& exports) {
   exports.Function("beginProbe", BeginProbe);
   exports.Function("endProbe", EndProbe);
   exports.Function("learnLoopCounter", LearnLoopCounter);
+  exports.Function("emptyLoopCounter", EmptyLoopCounter);
   exports.Function("start", Start);
   exports.Function("stop", Plain<Stop>);
   exports.Function("beginCallback", BeginCallback);

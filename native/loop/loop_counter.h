@@ -26,6 +26,8 @@ class LoopCounter {
   // From the watchdog thread: empties the counters of the topmost functions that `thread` is in.
   void EmptyOn(pid_t thread) const;
 
+  bool is_collecting() const { return collecting_; }
+
  private:
   static void OnCollection(v8::Isolate*, v8::GCType, v8::GCCallbackFlags, void* self);
   static void OnCollected(v8::Isolate*, v8::GCType, v8::GCCallbackFlags, void* self);

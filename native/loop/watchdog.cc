@@ -18,6 +18,7 @@ constexpr int kTicksPerLimit = 24;
 constexpr Nanos kShortestSleep = kMillisecond / 10;
 constexpr Nanos kLongestSleep = 250 * kMillisecond;
 constexpr Nanos kStuckMargin = 50 * kMillisecond;
+constexpr int kLooksToSeePause = 3;
 constexpr int kHardTimeoutExitCode = 124;
 
 Nanos TickFor(Nanos limit) { return std::clamp(limit / kTicksPerLimit, kShortestSleep, kLongestSleep); }
@@ -56,7 +57,7 @@ void Watchdog::Run() {
     lock.unlock();
     interval_ = kForever;  // A limit that comes into force during the look must not be slept through.
     const Nanos now = Now();
-    sleep = std::max(std::min(Look(now - looked, sleep), TickFor(expected)), kShortestSleep);
+    sleep = std::max(std::min(Look(now, now - looked, sleep), TickFor(expected)), kShortestSleep);
     looked = now;
     parts_.budget.Advance(0, now + sleep + kMillisecond);
     interval_ = sleep;
@@ -66,12 +67,12 @@ void Watchdog::Run() {
   }
 }
 
-Nanos Watchdog::Look(Nanos length, Nanos planned) {
+Nanos Watchdog::Look(Nanos now, Nanos length, Nanos planned) {
   const bool is_same_callback = parts_.budget.Read().callback == last_.callback;
   if (!is_same_callback) meter_.Skip();
   const Nanos counted =
       is_same_callback ? meter_.Measure(length, planned) : std::min(length, planned + kMillisecond);
-  parts_.budget.Advance(length - counted, Now() + kMillisecond);
+  parts_.budget.Advance(length - counted, now + kMillisecond);
   if (IsPausedByDebugger()) parts_.budget.Restart();
 
   const Budget::Reading reading = parts_.budget.Read();
@@ -99,13 +100,15 @@ Nanos Watchdog::Look(Nanos length, Nanos planned) {
   return reading.is_due() ? sleep : std::min(sleep, reading.remaining);
 }
 
-// V8 also holds interrupts back while it collects or compiles, but then the thread seldom sleeps. Once
-// seen, a pause lasts until the thread answers, since the debugger may run code meanwhile.
+// V8 also holds interrupts back while it compiles, but then the thread does not sleep. Once seen, a pause
+// lasts until the thread answers, since the debugger may run code meanwhile.
 bool Watchdog::IsPausedByDebugger() {
   const bool is_held = parts_.stepper.is_waiting() && engine::IsHoldingInterrupts(parts_.isolate);
-  if (!is_held) held_looks_ = 0;
-  if (is_held && meter_.state() == ThreadMeter::State::kBlocked) held_looks_ = std::min(held_looks_ + 1, 2);
-  return held_looks_ == 2;
+  if (is_held && held_looks_ == kLooksToSeePause) return true;
+  const bool is_asleep = meter_.state() == ThreadMeter::State::kBlocked && !parts_.counter.is_collecting() &&
+                         !parts_.hunter.is_busy();
+  held_looks_ = is_held && is_asleep ? held_looks_ + 1 : 0;
+  return held_looks_ == kLooksToSeePause;
 }
 
 // Returns how soon to look again.

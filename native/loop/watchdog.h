@@ -43,7 +43,7 @@ class Watchdog {
  private:
   void Run();
   // Looks once, `length` after the last look, and returns how long to sleep.
-  Nanos Look(Nanos length, Nanos planned);
+  Nanos Look(Nanos now, Nanos length, Nanos planned);
   bool IsPausedByDebugger();
   Nanos Escalate(const Budget::Reading& reading, bool is_unanswered);
 

@@ -36,7 +36,7 @@ export function toMilliseconds(duration: Duration): number {
 
 /** The likely fix for a value that is no duration. */
 export function durationAdvice(value: unknown): string {
-  const text = String(value).trim();
+  const text = typeof value === 'object' ? '' : String(value).trim();
   if (/^[\d.]+,\d{3}(?!\d)/.test(text)) return `Leave out the comma, as in "${text.replaceAll(',', '')}".`;
   const pointed = text.replace(',', '.');
   if (toMilliseconds(pointed) > 0 && pointed !== text) return `Write "${pointed}", with a point.`;

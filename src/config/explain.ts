@@ -14,7 +14,7 @@ function quote(value: unknown): string {
 }
 
 function suggest(given: unknown, choices: string[]): string {
-  const typed = String(given).slice(0, 80).toLowerCase();
+  const typed = quote(given).replaceAll('"', '').slice(0, 80).toLowerCase();
   const lowered = choices.map((choice) => choice.toLowerCase());
   const nearest = closest(typed, lowered);
   const isNear = nearest !== undefined && distance(typed, nearest) <= Math.max(2, nearest.length / 3);

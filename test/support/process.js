@@ -49,7 +49,8 @@ function jsonLines(text) {
  * `stderr`, their JSON lines as `printed` and `incidents`, `until(test)`, `stop()` and `exited`.
  */
 function start(args, { command = process.execPath, env, killAfter = 60_000, ...options } = {}) {
-  const { NODE_TEST_CONTEXT: _, ...inherited } = process.env;
+  const { NODE_TEST_CONTEXT: _, SANITIZER_PRELOAD, ...inherited } = process.env;
+  if (SANITIZER_PRELOAD) inherited.LD_PRELOAD = SANITIZER_PRELOAD;
   const child = spawn(command, args, { ...options, env: { ...inherited, ...env } });
   children.add(child);
   const waiting = new Set();

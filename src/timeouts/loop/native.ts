@@ -36,6 +36,7 @@ export interface NativeLoop {
   endProbe(): boolean;
   /** Calls `probe` a few times, to find the counter that makes loops poll. */
   learnLoopCounter(probe: () => unknown): boolean;
+  emptyLoopCounter(fn: () => unknown): void;
   /** Starts the watchdog thread, and tells whether that worked. */
   start(): boolean;
   stop(): void;

@@ -8,26 +8,21 @@ import type { NativeLoop } from './native.js';
 const KINDS =
   'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7;';
 
-const UNTIL_LOOP_POLLS =
-  'for (let round = 0; round < 999; round++) { begin(LOOP); for (let i = 0; i < 2e3; i++); if (end()) return true; }';
-
 /** Gives the name of the first step that fails. Between `begin` and `end`, nothing else may poll. */
-const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter }) { ${KINDS}
+const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter, emptyLoopCounter }) { ${KINDS}
   const entry = () => {};
-  const loop = () => { ${UNTIL_LOOP_POLLS} };
-  %NeverOptimizeFunction(loop);
+  const loop = () => { emptyLoopCounter(loop); begin(LOOP); for (let i = 0; i < 3; i++); return end(); };
   begin(STACK_CHECK); entry();
   if (!end()) return 'finding the stack check';
-  if (!loop()) return 'finding the loop check';
-
   if (!learnLoopCounter(() => { for (let i = 0; i < 1; i++); })) return 'finding the loop counter';
+  if (!loop()) return 'finding the loop check';
 
   if (baseline) {
     const fastEntry = () => { let a, b, c, d, e, f, g, h; return [a, b, c, d, e, f, g, h]; };
-    const fastLoop = () => { ${UNTIL_LOOP_POLLS} };
-    %NeverOptimizeFunction(fastLoop); %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
+    const fastLoop = () => { emptyLoopCounter(fastLoop); begin(LOOP); for (let i = 0; i < 3; i++); return end(); };
+    %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
     begin(STACK_CHECK); fastEntry(); end();
-    fastLoop();
+    if (!fastLoop()) return 'finding the loop check of baseline code';
   }
 
   // A regex is interpreted at first and compiled later, for each width of character.
@@ -108,10 +103,16 @@ function run(native: NativeLoop, source: string, tools: object): string | undefi
 export function selfTest(native: NativeLoop): string | undefined {
   // Asking V8 for baseline code where there can be none ends the process.
   const baseline = !['jitless', 'no-sparkplug', 'nosparkplug', 'lite-mode'].some(hasNodeFlag);
+  // The test fails a call on purpose, which V8 takes for an uncaught exception unless it is captured.
+  const captures =
+    hasNodeFlag('abort-on-uncaught-exception') && !process.hasUncaughtExceptionCaptureCallback();
   try {
-    return run(native, COMMON, { baseline, wait, learnLoopCounter: native.learnLoopCounter });
+    if (captures) process.setUncaughtExceptionCaptureCallback(() => {});
+    return run(native, COMMON, { ...native, baseline, wait });
   } catch (error) {
     return `running its probes (${error})`;
+  } finally {
+    if (captures) process.setUncaughtExceptionCaptureCallback(null);
   }
 }
 

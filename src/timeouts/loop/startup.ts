@@ -4,6 +4,7 @@ import type { NativeLoop } from './native.js';
 import { stackBeneath } from './stack.js';
 
 const IMPORT_START = 'tracing:module.import:start';
+const IMPORT_RETURN = 'tracing:module.import:end';
 const IMPORT_END = 'tracing:module.import:asyncEnd';
 const LOADER_DEPTH = 200;
 
@@ -23,6 +24,7 @@ export class Startup {
     this.#native = native;
     this.#endsAt = process.uptime() + limit / 1000;
     subscribe(IMPORT_START, this.#onImport);
+    subscribe(IMPORT_RETURN, this.#onReturn);
     subscribe(IMPORT_END, this.#onImported);
     process.nextTick(this.#checkSoon);
   }
@@ -45,6 +47,12 @@ export class Startup {
 
   readonly #onImport = (context: unknown): void => void this.#imports.add(context);
 
+  /** Node 26 imports an entry script synchronously, and has a result only if it has yet to await something. */
+  readonly #onReturn = (context: unknown): void => {
+    const trace = context as { result?: unknown };
+    if ('result' in trace && trace.result === undefined) this.#onImported(context);
+  };
+
   readonly #onImported = (context: unknown): void => {
     this.#imports.delete(context);
     this.#checkSoon();
@@ -63,6 +71,7 @@ export class Startup {
     this.#isEntryPending = false;
     this.#imports.clear();
     unsubscribe(IMPORT_START, this.#onImport);
+    unsubscribe(IMPORT_RETURN, this.#onReturn);
     unsubscribe(IMPORT_END, this.#onImported);
     this.#native.endStartup();
   }

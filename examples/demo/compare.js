@@ -1,0 +1,73 @@
+// Sends the same bad requests to server.js on plain Node and under Parapet, and prints both outcomes.
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
+const path = require('node:path');
+const { createInterface } = require('node:readline');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const PARAPET = [path.join(__dirname, '../../dist/cli/main.js'), 'run', '--strict', '--timeout', '200ms'];
+const PATIENCE = 3000;
+
+const BAD_REQUESTS = [
+  ['/signup', 'zod, exponential regex', 'k'.repeat(60)],
+  ['/preview', 'marked, exponential regex', `[home]: /index\n\nsee ${'\\[a\\]('.repeat(48)}`],
+  ['/calendar', 'rrule, endless loop', 'DTSTART:20250106T080000Z\nRRULE:FREQ=HOURLY;INTERVAL=4;BYHOUR=9'],
+  ['/upload', 'file-type, endless awaits', Buffer.from('3026b2758e66cf11a6d9'.padEnd(256, '0'), 'hex')],
+];
+
+// A stalled Node takes no signal but this one.
+const servers = new Set();
+process.on('exit', () => {
+  for (const server of servers) server.kill('SIGKILL');
+});
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+async function startServer(args) {
+  const child = spawn(process.execPath, [...args, 'server.js'], { cwd: __dirname });
+  servers.add(child);
+  const log = [];
+  createInterface(child.stderr).on('line', (line) => log.push(line));
+  const failed = once(child, 'close').then(() => Promise.reject(new Error(log.join('\n'))));
+  const [port] = await Promise.race([once(createInterface(child.stdout), 'line'), failed]);
+  return { child, log, port };
+}
+
+async function ask({ port }, route, body) {
+  const began = performance.now();
+  const options = { method: body ? 'POST' : 'GET', body, signal: AbortSignal.timeout(PATIENCE) };
+  const response = await fetch(`http://127.0.0.1:${port}${route}`, options).catch(() => undefined);
+  return response ? `${response.status} in ${Math.round(performance.now() - began)} ms` : 'no answer';
+}
+
+/** The bad request, and a moment later another client's good one. */
+function attack(server, route, body) {
+  return Promise.all([ask(server, route, body), sleep(150).then(() => ask(server, '/health'))]);
+}
+
+const row = (label, plain, guarded) => console.log(`${label.padEnd(46)}${plain.padEnd(16)}${guarded}`);
+
+async function main() {
+  const guarded = await startServer(PARAPET);
+  console.log(
+    `One Express server, twice. The limit is 200 ms, and clients give up after ${PATIENCE / 1000} s.\n`,
+  );
+  row('', 'plain Node', 'Parapet');
+  for (const [route, fault, body] of BAD_REQUESTS) {
+    // Plain Node never recovers, so it gets a new process each time. Parapet keeps the one.
+    const plain = await startServer([]);
+    const [before, after] = await Promise.all([attack(plain, route, body), attack(guarded, route, body)]);
+    plain.child.kill('SIGKILL');
+    row(`POST ${route} (${fault})`, before[0], after[0]);
+    row('  GET /health from another client', before[1], after[1]);
+  }
+  console.log('\nWhat Parapet logged:');
+  for (const { request, location } of guarded.log
+    .filter((line) => line.startsWith('{'))
+    .map((line) => JSON.parse(line))) {
+    const place = location && `${path.relative(__dirname, location.file)}:${location.line}`;
+    console.log(`  ${request?.method} ${request?.path} stalled at ${place}`);
+  }
+  process.exit();
+}
+
+main();

@@ -1,0 +1,12 @@
+const assert = require('node:assert/strict');
+const { test } = require('node:test');
+const { runCli, scratch } = require('../support/process.js');
+
+test('doctor tries each protection, and names what is wrong with the settings', async () => {
+  const { code, stdout } = await runCli(['doctor'], {
+    cwd: scratch({ 'parapet.config.json': { log: 'gone/incidents.jsonl' } }),
+  });
+  assert.equal(code, 1);
+  assert.deepEqual(stdout.match(/^FAILED {2}\w+/gm), ['FAILED  Incidents'], stdout);
+  assert.ok(stdout.match(/^ok /gm).length >= 15);
+});

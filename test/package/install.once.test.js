@@ -1,0 +1,113 @@
+// Installs the package into empty folders, as users do, and stops a stall there.
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const { after, describe, test } = require('node:test');
+const { OFFICIAL, officialNode } = require('../../scripts/nodes.js');
+const { ROOT, start } = require('../support/process.js');
+
+const work = fs.mkdtempSync(path.join(os.tmpdir(), 'parapet-install-'));
+after(() => fs.rmSync(work, { recursive: true, force: true }));
+
+async function run(cwd, command, ...args) {
+  const { code, stdout, stderr } = await start(args, { command, cwd, killAfter: 600_000 }).exited;
+  assert.equal(code, 0, `${command} ${args.join(' ')}\n${stdout}${stderr}`);
+  return stdout;
+}
+
+async function installInto(name, ...args) {
+  const folder = path.join(work, name);
+  fs.mkdirSync(folder);
+  fs.writeFileSync(path.join(folder, 'package.json'), '{}');
+  fs.writeFileSync(
+    path.join(folder, 'app.js'),
+    'setTimeout(() => { try { for (;;); } catch (error) { console.log(error.code); } });',
+  );
+  await run(folder, 'npm', 'install', '--prefer-offline', ...args);
+  return folder;
+}
+
+async function assertStopsStall(folder, node = process.execPath) {
+  const args = ['node_modules/.bin/parapet', 'run', '--strict', '--timeout', '50ms', 'app.js'];
+  assert.equal(await run(folder, node, ...args), 'ERR_PARAPET_TIMEOUT\n');
+}
+
+/** A repository of the files as they are now, committed or not. */
+async function makeRepository() {
+  const repository = path.join(work, 'repository');
+  const files = (
+    await run(ROOT, 'git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard')
+  ).split('\0');
+  for (const file of files.filter((name) => name && fs.existsSync(path.join(ROOT, name)))) {
+    fs.cpSync(path.join(ROOT, file), path.join(repository, file));
+  }
+  await run(repository, 'git', 'init', '-q');
+  await run(repository, 'git', 'add', '.');
+  await run(
+    repository,
+    'git',
+    '-c',
+    'user.name=test',
+    '-c',
+    'user.email=test@localhost',
+    'commit',
+    '-qm',
+    'Test',
+  );
+  return repository;
+}
+
+describe('the package', () => {
+  test('installs from a git URL', async () => {
+    await assertStopsStall(await installInto('from-git', `git+file://${await makeRepository()}`));
+  });
+
+  test('installs from a tarball', async (t) => {
+    // The tests that run meanwhile need dist/ to stay as it is, so a copy is packed.
+    const copy = path.join(work, 'packed');
+    for (const name of ['package.json', 'README.md', 'LICENSE', ...require('../../package.json').files]) {
+      const part = name.split('/')[0];
+      fs.cpSync(path.join(ROOT, part), path.join(copy, part), { recursive: true });
+    }
+    const { scripts: _, ...manifest } = require('../../package.json');
+    fs.writeFileSync(path.join(copy, 'package.json'), JSON.stringify(manifest));
+    const tarball = path.join(copy, (await run(copy, 'npm', 'pack', '--silent')).trim());
+
+    await t.test('as it is', async () => assertStopsStall(await installInto('plain', tarball)));
+    const folder = await installInto('no-scripts', '--ignore-scripts', tarball);
+    await t.test('without install scripts', () => assertStopsStall(folder));
+
+    const prebuilds = path.join(folder, 'node_modules/parapet/prebuilds');
+    const skip = fs.readdirSync(prebuilds).length < OFFICIAL.length && 'needs "npm run prepack" first';
+    await t.test('for every Node', { skip }, async () => {
+      for (const version of OFFICIAL) await assertStopsStall(folder, officialNode(version));
+    });
+
+    await t.test('whose entry points and types are sound', async () => {
+      await run(ROOT, 'npx', 'publint', '--strict', 'run', tarball);
+      await run(
+        ROOT,
+        'npx',
+        'attw',
+        '--profile',
+        'node16',
+        '--exclude-entrypoints',
+        'schema.json',
+        '--',
+        tarball,
+      );
+    });
+
+    await t.test('where doctor finds a missing addon, and build mends it', async () => {
+      fs.rmSync(prebuilds, { recursive: true });
+      const { code, stdout } = await start(['doctor'], { command: 'node_modules/.bin/parapet', cwd: folder })
+        .exited;
+      assert.equal(code, 1);
+      assert.match(stdout, /FAILED {2}Endless loops.*\n.*"parapet build"/);
+      assert.match(stdout, /ok {6}Listed packages are confined/);
+      await run(folder, 'node_modules/.bin/parapet', 'build');
+      await assertStopsStall(folder);
+    });
+  });
+});
