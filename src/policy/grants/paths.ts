@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -24,20 +24,19 @@ export function entryAt(path: string | Buffer): Stats | undefined {
 }
 
 function walk(path: string, follow: boolean, encoding: Encoding, budget: { links: number }): string {
-  const entry = entryAt(native(path, encoding));
-  if (entry !== undefined && (follow || !entry.isSymbolicLink())) {
+  // `existsSync` follows links, never throws and builds no object, so it is the cheapest first question.
+  if (follow && existsSync(native(path, encoding))) {
     try {
       return realpathSync.native(native(path, encoding), encoding);
     } catch {
-      // A dangling link or a loop, which is followed by hand below.
+      // It has just gone, or its link in /proc names no path. It is followed by hand below.
     }
   }
   if (dirname(path) === path) return path;
   const folder = walk(dirname(path), true, encoding, budget);
   const place = join(folder, basename(path));
   if (!follow && !path.endsWith(sep)) return place;
-  const found = place === path ? entry : entryAt(native(place, encoding));
-  if (!found?.isSymbolicLink() || budget.links-- <= 0) return place;
+  if (!entryAt(native(place, encoding))?.isSymbolicLink() || budget.links-- <= 0) return place;
   try {
     const target = readlinkSync(native(place, encoding), encoding);
     return walk(isAbsolute(target) ? target : folder + sep + target, true, encoding, budget);
