@@ -33,7 +33,7 @@ export function apiOf(fn: Fn): Run['api'] {
 
 function runFrom(analysis: Analysis, fn: Fn, receiver: Receiver | undefined): void {
   const run = new Run(analysis, apiOf(fn));
-  run.receiver = receiver ?? 'checked';
+  run.receiver = receiver;
   const isMethod = run.api === 'napi' && receiver && fn.name !== fn.owner;
   run.enter(
     fn,

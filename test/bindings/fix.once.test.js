@@ -100,6 +100,7 @@ describe('the rewriter', { concurrency: 2 }, () => {
     const source = `NAN_METHOD(Jumps) { ${cast} goto end; end: return; }
       NAN_METHOD(Frees) { ${cast} char* p = (char*)malloc(1); *p = Nan::To<int>(info[1]).FromJust(); free(p); }
       NAN_METHOD(Locks) { mutex.lock(); Use(Nan::To<int>(info[1]).FromJust()); mutex.unlock(); }
+      NAN_METHOD(Flags) { if (info.Length()) { Nan::ThrowError("no"); failed = true; } Work(); }
       NAN_METHOD(Broken) { ${cast} int x = = 1; }`;
     const { text, refused } = await rewritten(source);
     assert.equal(text, source);
@@ -107,6 +108,7 @@ describe('the rewriter', { concurrency: 2 }, () => {
       Jumps: 'it uses goto',
       Frees: 'an early return would skip its manual clean-up',
       Locks: 'an early return would skip its manual clean-up',
+      Flags: 'a return would skip the code that follows its throw',
       Broken: 'parse error',
     });
   });

@@ -54,15 +54,16 @@ describe('the rules', { concurrency: 2 }, () => {
       true,
     ],
   ];
-  for (const [name, files, aborts] of MODES) {
-    test(`the exception mode follows ${name}`, async () => {
-      const { findings } = await bindings('check', scratch({ ...files, 'a.cc': COERCES }));
-      assert.deepEqual(
-        brief(findings),
-        aborts ? ['3 error empty-result-use', '3 warning implicit-upcall'] : [],
-      );
-    });
-  }
+  test('the exception mode is read from the build files', async () => {
+    const files = MODES.flatMap(([name, build]) =>
+      Object.entries({ ...build, 'a.cc': COERCES }).map(([file, text]) => [`${name}/${file}`, text]),
+    );
+    const { findings } = await bindings('check', scratch(Object.fromEntries(files)));
+    for (const [name, , aborts] of MODES) {
+      const expected = aborts ? ['3 error empty-result-use', '3 warning implicit-upcall'] : [];
+      assert.deepEqual(brief(findings.filter(({ file }) => file === `${name}/a.cc`)), expected, name);
+    }
+  });
 
   test('guards and faults are followed into other files, and a file can be checked alone', async () => {
     const folder = scratch({
@@ -82,6 +83,27 @@ describe('the rules', { concurrency: 2 }, () => {
       ['main.cc:3', 'main.cc:3', 'util.cc:4'],
     );
     assert.deepEqual((await bindings('check', path.join(folder, 'src/main.cc'))).findings, []);
+  });
+
+  test("Parapet's API is safe, and raw calls inside it are still checked", async () => {
+    const source = `#include <parapet/safe_napi.h>
+      using namespace parapet;
+      Result<double> Twice(Function callback, Bytes bytes, uint32_t index) {
+        PARAPET_TRY(object, callback.Call<Object>(1));
+        PARAPET_TRY(object.Set("seen", true));
+        auto second = callback.Call<double>(2);
+        return second.Ok() ? object.Get<double>("value") : 0;
+      }
+      void Raw(const v8::FunctionCallbackInfo<v8::Value>& args) {
+        safeV8::With(args.GetIsolate(), args[0], args[1])
+            .onVal([&](v8::Local<v8::String> text, v8::Local<v8::Object> options) {
+              args.GetReturnValue().Set(text->ToString(context).ToLocalChecked());
+              options->Get(context, text).ToLocalChecked();  // error: unchecked-maybe
+            })
+            .onFail([&](v8::Local<v8::Value> error) { args.GetIsolate()->ThrowException(error); });
+        Log();
+      }`;
+    assert.deepEqual(brief((await bindings('check', scratch({ 'a.cc': source }))).findings), marked(source));
   });
 
   for (const folder of ['native', 'include', 'examples']) {

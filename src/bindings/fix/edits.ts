@@ -17,11 +17,16 @@ export function applyEdits(text: string, edits: Edit[]): string {
   return result + text.slice(position);
 }
 
-/** Two repairs may add lines at one place, but may not touch what the other replaces or wraps in braces. */
+/** Two repairs may add different lines at one place, but may not touch what the other replaces or wraps in braces. */
 export function conflict(some: Edit[], others: Edit[]): boolean {
   const isExclusive = ({ start, end, text }: Edit): boolean => end > start || text === ' {';
   return some.some((a) =>
-    others.some((b) => a.start <= b.end && b.start <= a.end && (isExclusive(a) || isExclusive(b))),
+    others.some(
+      (b) =>
+        a.start <= b.end &&
+        b.start <= a.end &&
+        (isExclusive(a) || isExclusive(b) || (a.text !== '' && a.text === b.text)),
+    ),
   );
 }
 

@@ -44,7 +44,8 @@ class Planner {
 
   plan(repair: Repair): Edit[] {
     const node = this.#anchor.path.at(-1) as Syntax;
-    if (repair.kind === 'type' && isPure(repair.subject)) return this.#guardType(repair.subject, repair.type);
+    if (repair.kind === 'type' && isPure(repair.subject) && !this.#isProperty(repair.subject))
+      return this.#guardType(repair.subject, repair.type);
     this.#checkCleanUp();
     if (repair.kind === 'type')
       return this.#hoist(repair.subject, 'value', (name) => this.#typeTest(name, repair.type, ''));
@@ -76,6 +77,13 @@ class Planner {
   #checkCleanUp(): void {
     if (heldResource(this.#fn, this.#anchor.stmt, this.#anchor.path))
       throw new Refusal('an early return would skip its manual clean-up');
+  }
+
+  /** node-addon-api's `object[key]` runs a getter each time, while `info[0]` does not. */
+  #isProperty(node: Syntax): boolean {
+    if (node.kind !== 'index' || this.#exit.api !== 'napi') return false;
+    const names = namesIn(node.object);
+    return !this.#fn.parameters.some(({ name, type }) => names.has(name) && type.includes('CallbackInfo'));
   }
 
   #isStatement(node: Syntax): boolean {
@@ -143,9 +151,9 @@ class Planner {
     const words = new Set(textOf({ fn: this.#fn, node: this.#fn }).match(/\w+/g));
     let name = stem;
     for (let suffix = 2; words.has(name) || this.#taken.has(name); suffix++) name = `${stem}${suffix}`;
-    this.#taken.add(name);
-    const type = node.kind === 'index' && this.#exit.api === 'napi' ? 'Napi::Value' : 'auto';
+    const type = this.#isProperty(node) ? 'Napi::Value' : 'auto';
     const before = [`${type} ${name} = ${this.#source(node)};`, guard(name)];
+    this.#taken.add(name);
     return [...surround(this.#fn, this.#anchor, { before, declares: true }), this.#replace(node, name)];
   }
 
@@ -219,7 +227,10 @@ class Planner {
   }
 
   #addReturn(node: Syntax): Edit[] {
+    const { stmt, parent } = this.#anchor;
     if (!this.#isStatement(node)) throw new Refusal(IN_MACRO);
+    if ('body' in parent && parent.body.at(-1) !== stmt)
+      throw new Refusal('a return would skip the code that follows its throw');
     return surround(this.#fn, this.#anchor, { after: [this.#exit.leave] });
   }
 

@@ -7,7 +7,7 @@ import { evaluate } from './expressions.js';
 import type { Call, Frame, Run } from './run.js';
 import { State } from './state.js';
 import { execute } from './statements.js';
-import { create, isHandle, type Scope, type Value } from './values.js';
+import { create, isHandle, type Scope, type Value, ZERO } from './values.js';
 import { declare, declaredType, fieldOf, store } from './variables.js';
 
 const MAX_DEPTH = 8;
@@ -16,6 +16,7 @@ const MAX_CANDIDATES = 4;
 const MAX_COST = 60_000;
 const HANDLE_TYPE =
   /\b(?:(?:Maybe)?Local|Handle|Napi|napi_value|Value|Object|Function|String|Array|Buffer|auto|[A-Z]\d?)\b/;
+const RESULT_TYPE = /(?:Result|Status|Error|expected|optional)\b/;
 const FOREIGN_SCOPE = /^(?:std|v8|Nan|Napi|node|parapet|safeV8)\b/;
 
 function accepts({ parameters }: Fn, { args }: Call): boolean {
@@ -125,7 +126,13 @@ export function callHelpers(run: Run, call: Call, helpers: Fn[], created?: Value
     const result = invoke(run, fn, call, self);
     return [run.state, result];
   });
-  return gather(run, paths);
+  const result = gather(run, paths);
+  // A status that is turned into a result object has been handled, though the object's own tests are opaque.
+  if (followed.every((fn) => RESULT_TYPE.test(fn.returns))) {
+    for (const { value } of call.args)
+      if (run.fallible.includes(value) && !value.failure) run.state.presume(value, ZERO);
+  }
+  return result;
 }
 
 /** A lambda that is handed to unknown code may run there and then, or not at all. */

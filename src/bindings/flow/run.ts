@@ -68,8 +68,8 @@ export class Run {
   readonly analysis: Analysis;
   /** `v8` covers NAN too, and `napi` both the C interface and node-addon-api. */
   readonly api: 'v8' | 'napi';
-  /** How the entry point is registered decides whether V8 has tested `this`. */
-  receiver: Receiver = 'checked';
+  /** Whether V8 has tested `this`. Undefined if the run starts at a function that JavaScript does not call. */
+  receiver: Receiver | undefined;
   state = new State();
   frame!: Frame;
   /** Work done so far, which bounds how far helpers are followed. */

@@ -19,6 +19,7 @@ import {
   VIEW,
   ZERO,
 } from '../flow/values.js';
+import { declaredType } from '../flow/variables.js';
 import { cast, checkBuffer, checkUnwrap, noteClass } from '../rules/casts.js';
 import { checkAccess } from '../rules/lengths.js';
 import { exceptionPending, proceed, throwException } from '../rules/throws.js';
@@ -154,7 +155,9 @@ export function handleMethod(run: Run, call: Call, subject: Operand, args: Opera
   if (THROWS.test(name)) return throwException(run, node);
   const known = maybeMethod(run, call, subject) ?? testMethod(run, call, subject, args);
   if (known) return known;
-  if (!isHandle(value) && !CALLS.test(name)) return undefined;
+  // A call of a stored function is one of JavaScript too, but Parapet's own API makes that safely.
+  if (!isHandle(value) && (!CALLS.test(name) || declaredType(run, subject.expr).startsWith('parapet::')))
+    return undefined;
   if (name === 'Env' || name === 'GetIsolate' || name === 'get') return name === 'get' ? value : create();
   if (name === 'Data' && run.api === 'napi' && /Buffer|Array|View/.test(value.cast?.type ?? '')) {
     checkBuffer(run, subject, VIEW | ARRAY_BUFFER, node);

@@ -41,6 +41,7 @@ export function maybeMethod(run: Run, call: Call, subject: Operand): Value | und
     case 'IsNothing':
       return isOneOf(value, EMPTY);
     case 'IsJust':
+    case 'Ok':
       return isOneOf(value, ~EMPTY);
     case 'ToLocalChecked':
     case 'FromJust':

@@ -16,6 +16,9 @@ import { failedResult } from './use.js';
 
 // The slot `$thrown` holds the throw whose exception is pending, and `$ignored` a result that was dropped.
 
+/** How many results one test for a pending exception vouches for. */
+const RECENT_RESULTS = 64;
+
 function pending(run: Run, slot: string): Value[] {
   const value = run.state.slots.get(slot);
   return value ? leavesOf(value, run.state.known).map((leaf) => leaf.value) : [];
@@ -46,7 +49,9 @@ export function blameCaller(run: Run, helper: Frame, node: Span): void {
 /** `IsExceptionPending()` and the like. When it is false, nothing has thrown and no result is empty. */
 export function exceptionPending(run: Run): Value {
   const thrown = run.state.slots.get('$thrown');
-  const no = run.fallible.splice(0).map((value): Narrowing => [value, value.failure ? ~EMPTY : ZERO]);
+  const no = run.fallible
+    .slice(-RECENT_RESULTS)
+    .map((value): Narrowing => [value, value.failure ? ~EMPTY : ZERO]);
   for (const [value] of no) run.tested.add(value);
   run.state.slots.delete('$ignored');
   const possible = no.filter(([value, mask]) => run.state.mask(value) & mask);
@@ -88,7 +93,7 @@ function reportIgnored(run: Run, node: Span): void {
 function reportThrown(run: Run, node: Span, severity: Severity): void {
   const throws = pending(run, '$thrown');
   // On a path of its own, what follows a throw is error handling. The fault is to rejoin the normal path.
-  if (throws.every((each) => each.blame)) return;
+  if (!run.receiver || throws.every((each) => each.blame)) return;
   for (const { blame, trail: previous } of throws) {
     if (!blame || (severity === 'warning' && !blame.certain)) continue;
     const { site, certain } = blame;

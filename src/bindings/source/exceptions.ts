@@ -2,8 +2,8 @@ import path from 'node:path';
 import type { Package, SourceFile } from './files.js';
 
 const DISABLED =
-  /\b(?:NAPI|NODE_ADDON_API)_DISABLE_CPP_EXCEPTIONS\b|\bnode_addon_api(?:_maybe)?["']|\bnoexcept\.gypi/;
-const ENABLED = /\b(?:NAPI|NODE_ADDON_API)_CPP_EXCEPTIONS(?:_ALL)?\b|\bnode_addon_api_except|\bexcept\.gypi/;
+  /(?:NAPI|NODE_ADDON_API)_DISABLE_CPP_EXCEPTIONS\b|\bnode_addon_api(?:_maybe)?["']|\bnoexcept\.gypi/;
+const ENABLED = /(?:NAPI|NODE_ADDON_API)_CPP_EXCEPTIONS(?:_ALL)?\b|\bnode_addon_api_except|\bexcept\.gypi/;
 const COMPILER_FLAG = /-fexceptions|cflags(?:_cc)?!["']\s*:\s*\[[^\]]*-fno-exceptions/;
 const USES_EXCEPTIONS = /\bthrow\s+(?:Napi::)?\w*Error::New|\bcatch\s*\(\s*(?:const\s+)?Napi::Error/;
 

@@ -78,7 +78,7 @@ function buildRoot(folder: string): string | undefined {
     : buildRoot(parent);
 }
 
-/** Binding code, whatever includes it, and the small files beside it, which may hold its helpers. */
+/** Binding code, whatever includes it, and the small files beside it or included by it, which may hold its helpers. */
 function relevant(files: SourceFile[]): SourceFile[] {
   const includers = new Map<string, SourceFile[]>();
   for (const file of files) {
@@ -96,9 +96,13 @@ function relevant(files: SourceFile[]): SourceFile[] {
     }
   }
   const isNear = (file: SourceFile): boolean => folders.size === 0 || folders.has(path.dirname(file.path));
-  return files.filter(
-    (file) => bindings.has(file) || (file.text.length <= MAX_HELPER_LENGTH && isNear(file)),
-  );
+  const isIncluded = (file: SourceFile): boolean =>
+    !!includers.get(path.basename(file.path))?.some((each) => bindings.has(each));
+  return files.flatMap((file) => {
+    if (bindings.has(file)) return [file];
+    if (file.text.length > MAX_HELPER_LENGTH) return [];
+    return isNear(file) ? [file] : isIncluded(file) ? [{ ...file, reported: false }] : [];
+  });
 }
 
 /** Reads `target`, a folder or one file, along with the rest of the addon that it belongs to. */

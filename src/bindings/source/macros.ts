@@ -45,6 +45,19 @@ function readArguments(
   return undefined;
 }
 
+/** Keeps or drops what each `__VA_OPT__` holds. */
+function withOptions(body: Token[], keep: boolean): Token[] {
+  const at = body.findIndex(({ text }) => text === '__VA_OPT__');
+  const close = at < 0 ? undefined : readArguments(body, at + 1, { variadic: false, body })?.close;
+  if (close === undefined) return body;
+  const empty = { ...(body[at] as Token), text: '' };
+  return [
+    ...body.slice(0, at),
+    ...(keep ? body.slice(at + 2, close) : [empty]),
+    ...withOptions(body.slice(close + 1), keep),
+  ];
+}
+
 class Expander {
   readonly #table: MacroTable;
   readonly #active: string[] = [];
@@ -88,7 +101,8 @@ class Expander {
     return out;
   }
 
-  #substitute({ parameters = [], body }: Macro, args: Token[][], use: Token): Token[] {
+  #substitute({ parameters = [], variadic, body: written }: Macro, args: Token[][], use: Token): Token[] {
+    const body = variadic ? withOptions(written, !!args[parameters.length - 1]?.length) : written;
     const out: Token[] = [];
     let pasteAt = 0;
     for (const [index, { text }] of body.entries()) {
@@ -107,7 +121,7 @@ class Expander {
         out[out.length - 1] = { ...use, text: last.text + tokens[0].text };
         tokens = tokens.slice(1);
       }
-      for (const token of tokens) out.push(token);
+      for (const token of tokens) if (token.text) out.push(token);
     }
     return out;
   }

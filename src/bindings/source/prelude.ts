@@ -16,7 +16,7 @@ __cdecl __forceinline NAPI_NOEXCEPT`.split(/\s+/);
 const BLANK_CALLS =
   `NODE_MODULE NODE_MODULE_CONTEXT_AWARE NAN_MODULE_WORKER_ENABLED NAPI_MODULE NODE_API_MODULE
 NODE_API_ADDON NODE_API_NAMED_ADDON NAN_DISALLOW_ASSIGN_COPY_MOVE NAN_DISALLOW_ASSIGN_COPY __attribute__ __declspec
-_Pragma`.split(/\s+/);
+_Pragma PARAPET_MODULE`.split(/\s+/);
 
 /**
  * What the macros of Node, NAN, napi-macros and Parapet mean to the analysis. Their headers lie outside the
@@ -68,5 +68,5 @@ ${napiNumber('INT64', 'int64_t', 'napi_get_value_int64')}
 #define NAPI_ARGV_UTF8(name, size, at) NAPI_UTF8(name, size, argv[at])
 ${['INT32', 'UINT32', 'INT64', 'STRING'].map((kind) => `#define NAPI_RETURN_${kind}(value) return (value, 0);`).join('\n')}
 
-#define PARAPET_TRY(name, ...) auto name = (__VA_ARGS__)
+#define PARAPET_TRY(name, ...) __VA_OPT__(auto) name __VA_OPT__(= PARAPET_TESTED(__VA_ARGS__))
 `;

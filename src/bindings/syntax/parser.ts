@@ -41,6 +41,12 @@ function wordAt({ text }: Pick<Token, 'text'>, index: number, tokens: Pick<Token
   if ((before === '(' || before === '[') && tokens[index - 2]?.text === 'operator') return '_ ';
   // The grammar has no pointers to members, and a plain member serves as well.
   if (text === '->*') return '-> ';
+  if (text === '*' && before === '.') return ' ';
+  // Nor does it take `= {}` as a default argument.
+  const isDefault = (at: number): boolean =>
+    tokens[at - 1]?.text === '=' && tokens[at + 1]?.text === '}' && /^[,)]$/.test(tokens[at + 2]?.text ?? '');
+  if (text === '{' && isDefault(index)) return '0';
+  if (text === '}' && before === '{' && isDefault(index - 1)) return ' ';
   if (text.length > 1 && text.endsWith('"')) return '"" ';
   // Line ends help the parser to recover from an error.
   return text === ';' || text === '{' || text === '}' ? `${text}\n` : `${text} `;

@@ -66,6 +66,12 @@ Napi::Value Bytes(const Napi::CallbackInfo& info) {
   return buffer;
 }
 
+Napi::Value Doubles(const Napi::CallbackInfo& info) {
+  if (!info[0].IsTypedArray()) return info.Env().Null();
+  auto numbers = info[0].As<Napi::Float64Array>();  // error: unchecked-cast
+  return Napi::Number::New(info.Env(), numbers.ElementLength() > 0 ? numbers[0] : 0);
+}
+
 class Counter : public Napi::ObjectWrap<Counter> {
  public:
   static Napi::FunctionReference* type;

@@ -121,6 +121,26 @@ class Box : public Nan::ObjectWrap {
   }
 };
 
+class Crate : public Nan::ObjectWrap {
+ public:
+  static Nan::Persistent<v8::FunctionTemplate> type;
+};
+Nan::Persistent<v8::FunctionTemplate> Crate::type;
+
+NAN_METHOD(WrongClass) {
+  if (!Nan::New(Crate::type)->HasInstance(info[0])) return;
+  Nan::ObjectWrap::Unwrap<Crate>(info[0].As<v8::Object>());
+  Nan::ObjectWrap::Unwrap<Box>(info[0].As<v8::Object>());  // error: unchecked-unwrap
+}
+
+NAN_METHOD(WrongLimit) {
+  if (!node::Buffer::HasInstance(info[0]) || !info[1]->IsUint32()) return;
+  char key[32];
+  uint32_t count = info[1].As<v8::Uint32>()->Value();
+  if (count > node::Buffer::Length(info[0])) return;
+  memcpy(key, node::Buffer::Data(info[0]), count);  // error: unchecked-length
+}
+
 NAN_METHOD(Across) {
   if (!node::Buffer::HasInstance(info[0]) || !info[1]->IsFunction()) return;
   char* data = node::Buffer::Data(info[0]);
