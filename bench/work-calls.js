@@ -25,18 +25,27 @@ const CALLS = {
   'scrypt with its defaults': () => scrypt('p', 's', 64),
 };
 
-async function time(call) {
+function processorTime() {
+  const { user, system } = process.cpuUsage();
+  return user + system;
+}
+
+/** Processor time is the steadier measure, but only elapsed time shows a loss of parallelism. */
+async function time(name) {
+  const call = CALLS[name];
+  const clock = name.endsWith('at once') ? () => performance.now() * 1000 : processorTime;
   const start = performance.now();
+  const before = clock();
   let count = 0;
   do {
     const result = call();
     if (result instanceof Promise) await result;
     count++;
   } while (performance.now() - start < 50);
-  return ((performance.now() - start) * 1000) / count;
+  return (clock() - before) / count;
 }
 
 console.log(JSON.stringify({ names: Object.keys(CALLS) }));
 readline
   .createInterface(process.stdin)
-  .on('line', async (name) => console.log(JSON.stringify({ time: await time(CALLS[name]) })));
+  .on('line', async (name) => console.log(JSON.stringify({ time: await time(name) })));

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "bind.h"
+#include "processes.h"
 #include "section.h"
 
 namespace parapet {
@@ -112,6 +113,10 @@ void Transfer(const Arguments& args) {
   });
 }
 
+void WaitedForCore(const Arguments& args) {
+  Bind<1>(args, [&](int32_t pid) { args.GetReturnValue().Set(TimeWaitedForCore(pid)); });
+}
+
 // Runs in the helper. The death signal ends even a stopped helper. The hang-up covers what the signal
 // does not: a parent that died before this call, or that has given up the right to signal.
 void DieWithParent(const Arguments& /*args*/) {
@@ -129,6 +134,7 @@ const Section kSection("helpers", [](v8::Isolate* isolate, const Exports& export
   exports.Function("kill", Kill);
   exports.Function("reap", Reap);
   exports.Function("transfer", Transfer);
+  exports.Function("waitedForCore", WaitedForCore);
   exports.Function("dieWithParent", DieWithParent);
   // A thread may load the addon twice, and Node refuses the same hook a second time.
   node::RemoveEnvironmentCleanupHook(isolate, EndAll, nullptr);

@@ -66,7 +66,7 @@ std::vector<Process> ListProcesses() {
 
 double TimeWaitedForCore(pid_t thread) {
   size_t position = 0;
-  const std::string line = ReadProc("self/task/" + std::to_string(thread) + "/schedstat");
+  const std::string line = ReadProc(std::to_string(thread) + "/schedstat");
   return static_cast<double>(NumberAfter(line, " ", position)) / 1e6;
 }
 

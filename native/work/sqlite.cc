@@ -27,7 +27,7 @@ using Clock = std::chrono::steady_clock;
 struct Call {
   v8::Isolate* isolate;
   v8::Local<v8::Function> is_late;
-  Clock::time_point next_question{};
+  Clock::time_point next_question = Clock::time_point::min();
   bool late = false;
 };
 

@@ -157,6 +157,20 @@ async function overHttp1() {
   idler.destroy();
 }
 
+/** A pre-shared key needs no certificate. */
+async function overTls() {
+  const psk = Buffer.alloc(16, 1);
+  const cipher = { ciphers: 'PSK+AESGCM', maxVersion: 'TLSv1.2' };
+  const port = await listen(require('node:https').createServer({ ...cipher, pskCallback: () => psk }, serve));
+  const client = { ...cipher, pskCallback: () => ({ psk, identity: 'x' }), checkServerIdentity() {} };
+  for (const name of ['end', 'writes in order']) {
+    handler = HANDLERS[name];
+    const socket = require('node:tls').connect({ ...client, port, host: '127.0.0.1' });
+    socket.write(requestFor('GET / HTTP/1.1', 'close'));
+    await report(`https: ${name}`, digest(Buffer.concat(await socket.toArray())));
+  }
+}
+
 async function overHttp2() {
   const session = http2.connect(`http://127.0.0.1:${await listen(http2.createServer(serve))}`);
   for (const name of ['end', 'writes in order', 'write in base64url']) {
@@ -166,4 +180,4 @@ async function overHttp2() {
   session.close();
 }
 
-overHttp1().then(overHttp2);
+overHttp1().then(overTls).then(overHttp2);

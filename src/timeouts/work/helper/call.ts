@@ -16,9 +16,9 @@ import {
 } from './launch.js';
 import { type Parcel, pack, unpack } from './parcel.js';
 import type { Reply, Request } from './request.js';
-import { type Failure, receiveSync, sendSync } from './wire.js';
+import { type Failure, native, type Patience, receiveSync, sendSync } from './wire.js';
 
-const LONGEST_WAIT = 100;
+const LONGEST_WAIT = 20;
 
 let helper: Launched | undefined;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -42,9 +42,29 @@ function prepare(): void {
   helper = launch();
   if (helper === undefined) return;
   let waits = START_LIMIT / LONGEST_WAIT;
-  if (typeof receiveSync(helper.fd, () => (waits-- > 0 ? LONGEST_WAIT : 0)) !== 'string') return;
+  if (
+    typeof receiveSync(helper.fd, (attempt) => (waits-- > 0 ? attempt(LONGEST_WAIT) : undefined)) !== 'string'
+  )
+    return;
   retire();
   noteFailedStart('it did not answer');
+}
+
+/** The callback's clock leaves out time without a core, so what the helper lost that way is given back. */
+function patienceWith({ pid }: Launched): Patience {
+  const starved = (): number => native?.waitedForCore(pid) ?? 0;
+  let repaid = starved();
+  return (attempt) => {
+    const owed = Math.min(starved() - repaid, LONGEST_WAIT);
+    if (owed < 1) {
+      const left = Math.min(remainingTime(), LONGEST_WAIT);
+      return left > 0 ? attempt(left) : undefined;
+    }
+    const start = performance.now();
+    const moved = exempt(() => attempt(owed));
+    repaid += performance.now() - start;
+    return moved;
+  };
 }
 
 function exchange(subject: string, request: Request): Reply | undefined {
@@ -57,7 +77,7 @@ function exchange(subject: string, request: Request): Reply | undefined {
   if (remainingTime() <= 0) throw callTimedOut(subject);
   exempt(prepare);
   if (helper === undefined) return undefined;
-  const patience = (): number => Math.min(remainingTime(), LONGEST_WAIT);
+  const patience = patienceWith(helper);
   let answer: Parcel | Failure = 'gone';
   try {
     answer = sendSync(helper.fd, parcel, patience) ?? receiveSync(helper.fd, patience);

@@ -3,10 +3,10 @@ import { flattenKeys, reviveKeys } from '../crypto/web-keys.js';
 import type { Unchecked } from '../wrap.js';
 import { pack, unpack } from './parcel.js';
 import type { Reply, Request } from './request.js';
-import { native, receiveSync, sendSync } from './wire.js';
+import { native, type Patience, receiveSync, sendSync } from './wire.js';
 
 const CHANNEL = 3;
-const forever = (): number => 2 ** 30;
+const forever: Patience = (attempt) => attempt(-1);
 
 async function perform({ module, name, args, wanted }: Request): Promise<unknown> {
   if (module === 'subtle') {

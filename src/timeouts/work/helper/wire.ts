@@ -7,6 +7,7 @@ interface Native {
   kill(pid: number): void;
   reap(): number;
   transfer(fd: number, bytes: Uint8Array, sending: boolean, milliseconds: number): number;
+  waitedForCore(pid: number): number;
   dieWithParent(): void;
 }
 
@@ -15,8 +16,8 @@ export const native: Native | undefined = addonSection<Native>('helpers');
 /** Why a blocking transfer ended early. */
 export type Failure = 'gone' | 'late';
 
-/** How long a blocking transfer may wait next, in milliseconds. It ends at 0. */
-export type Patience = () => number;
+/** Makes one `attempt`, with the milliseconds that it may wait, and gives its result. Gives nothing to give up. */
+export type Patience = (attempt: (milliseconds: number) => number) => number | undefined;
 
 export function framed(parcel: Parcel): Uint8Array[] {
   const sizes = Float64Array.of(parcel.length, ...parcel.map((part) => part.length));
@@ -36,9 +37,9 @@ export function* receiving(): Generator<Uint8Array, Parcel> {
 
 function transfer(fd: number, bytes: Uint8Array, sending: boolean, patience: Patience): Failure | undefined {
   for (let done = 0; done < bytes.length; ) {
-    const wait = Math.ceil(patience());
-    if (wait <= 0) return 'late';
-    const moved = (native as Native).transfer(fd, bytes.subarray(done), sending, wait);
+    const rest = bytes.subarray(done);
+    const moved = patience((wait) => (native as Native).transfer(fd, rest, sending, Math.ceil(wait)));
+    if (moved === undefined) return 'late';
     if (moved < 0) return 'gone';
     done += moved;
   }
