@@ -63,6 +63,15 @@ describe('source files', { concurrency: 2 }, () => {
     );
   });
 
+  test('valid C++ that the grammar stumbles on is still analysed', async () => {
+    const source = `[[nodiscard]] int Pick(std::vector<int> from = {}) { return (self->*member)(a.*b); }
+      int Box::operator()(int n) { char** list = new char*[n]; return text->operator*(); }
+      #define LOG(format, ...) printf(format __VA_OPT__(,) __VA_ARGS__)
+      void Log() { LOG(R"x(")x"); LOG("%d", 1'000); }`;
+    const { skipped, summary } = await bindings('check', scratch({ 'a.cc': source }));
+    assert.deepEqual([skipped, summary.functions], [[], 3]);
+  });
+
   test('control characters in a source do not reach the terminal', async () => {
     const { stdout } = await runCli([
       'bindings',

@@ -31,7 +31,7 @@ export function conflict(some: Edit[], others: Edit[]): boolean {
 }
 
 /** Lines to put around a statement. `declares` is set if they introduce a variable. */
-export interface Surroundings {
+interface Surroundings {
   before?: string[];
   after?: string[];
   declares?: boolean;

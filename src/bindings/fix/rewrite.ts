@@ -9,7 +9,7 @@ import { Refusal } from './anchor.js';
 import { applyEdits, conflict, type Edit } from './edits.js';
 import { planRepair } from './repairs.js';
 
-export interface FunctionOutcome {
+interface FunctionOutcome {
   file: string;
   line: number;
   function: string;

@@ -1,6 +1,6 @@
 import { argument } from '../models/arguments.js';
 import { bare } from '../syntax/expressions.js';
-import { contains, type Expr, type StmtOf, walk } from '../syntax/tree.js';
+import { type Expr, type StmtOf, walk } from '../syntax/tree.js';
 import { branch } from './conditions.js';
 import { evaluate } from './expressions.js';
 import { isNumeric, markTested } from './numbers.js';
@@ -58,7 +58,7 @@ function test(run: Run, loop: Loop, counter: ReturnType<typeof counted>, exits: 
   return undefined;
 }
 
-/** Walks the body twice, since the second round sees what the first left behind. */
+/** Walks the body a second time if the first left a hazard behind, such as a throw or a stale pointer. */
 export function executeLoop(run: Run, loop: Loop): void {
   const { frame } = run;
   const { breaks, continues } = frame;
@@ -68,9 +68,11 @@ export function executeLoop(run: Run, loop: Loop): void {
   const passed: [Value, number][] = [];
   frame.breaks = exits;
   forgetCounters(run, loop);
-  const rounds =
-    ++run.loopDepth <= MAX_REPEATED_DEPTH && contains(loop.inner, (node) => node.kind === 'call') ? 2 : 1;
-  for (let round = 0; round < rounds && !run.state.dead; round++) {
+  const rounds = ++run.loopDepth <= MAX_REPEATED_DEPTH ? 2 : 1;
+  const hazards = (): string =>
+    [...run.state.slots].reduce((all, [slot, { id }]) => (slot.startsWith('$') ? `${all} ${id}` : all), '');
+  const before = hazards();
+  for (let round = 0; round < rounds && !run.state.dead && (round === 0 || hazards() !== before); round++) {
     const limit = loop.testFirst ? test(run, loop, counter, exits) : undefined;
     const index = counter && run.state.slots.get(counter.slot);
     frame.continues = [];

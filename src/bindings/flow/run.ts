@@ -36,7 +36,7 @@ export interface Operand {
   place?: Place | undefined;
 }
 
-export interface Report {
+interface Report {
   rule: Rule;
   site: Site;
   message: string;

@@ -1,7 +1,7 @@
 import { type Case, constant, create, EMPTY, FALSY, type Facts, type Value } from './values.js';
 
 /** Facts in layers, all of which hold. New ones go into the last. */
-export type Known = Facts[];
+type Known = Facts[];
 
 /** Deeper merges forget their cases, which bounds the cost of each question about a value. */
 const MAX_DEPTH = 5;
@@ -21,13 +21,13 @@ function agrees(facts: Facts, known: Known): boolean {
 }
 
 /** The cases of a merged value that are still possible, each with the facts to read it under. */
-export function casesOf(value: Value, known: Known): [Value, Known][] {
+function casesOf(value: Value, known: Known): [Value, Known][] {
   return (value.cases ?? [])
     .filter((each) => agrees(each.facts, known))
     .map((each) => [each.value, [...known, each.facts]]);
 }
 
-export function maskOf(value: Value, known: Known): number {
+function maskOf(value: Value, known: Known): number {
   const mask = recorded(value, known);
   if (value.base) return mask & (maskOf(value.base, known) | (value.failure ? EMPTY : 0));
   if (!value.cases) return mask;

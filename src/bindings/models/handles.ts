@@ -89,6 +89,13 @@ function access(run: Run, { name, node }: Call, object: Value): Value {
     : outcome(run, result);
 }
 
+/** Without a context, this is old V8's form, which gives zero instead of a Maybe. */
+function coerceNumber(run: Run, value: Value, range: number, hasContext: boolean, node: Span): Value {
+  const result = coerce(run, value, 'Number', node, range);
+  if (!hasContext) run.state.presume(result, ~EMPTY);
+  return result;
+}
+
 function readMethod(run: Run, call: Call, subject: Operand, args: Operand[]): Value {
   const { name, node } = call;
   const { value } = subject;
@@ -96,7 +103,9 @@ function readMethod(run: Run, call: Call, subject: Operand, args: Operand[]): Va
   const conversion = CONVERSION.exec(name)?.[1];
   if (conversion) return outcome(run, coerce(run, value, conversion.replace('Detail', ''), node));
   if (NUMBER_READ.test(name))
-    return run.api === 'v8' ? coerce(run, value, 'Number', node, range) : numberIn(run, value, range);
+    return run.api === 'v8'
+      ? coerceNumber(run, value, range, args.length > 0, node)
+      : numberIn(run, value, range);
   if (/^Utf(?:8|16)Value$/.test(name)) return textIn(run, value, node);
   if (/^(?:Byte|Element|Utf8)?Length$/.test(name)) return lengthOf(run, value, node);
   if (name === 'Data' && value.cast?.type === 'External') return checkUnwrap(run, value, '', node, 'warning');

@@ -53,7 +53,7 @@ function classify(program: Program, fn: Fn | undefined, path: Syntax[], fileText
   return isClass ? 'checked' : 'unchecked';
 }
 
-export interface Mentions {
+interface Mentions {
   /** Functions whose address is taken, with how that use treats the receiver. */
   registered: Map<Fn, Receiver>;
   called: Set<Fn>;

@@ -42,6 +42,8 @@ function wordAt({ text }: Pick<Token, 'text'>, index: number, tokens: Pick<Token
   // The grammar has no pointers to members, and a plain member serves as well.
   if (text === '->*') return '-> ';
   if (text === '*' && before === '.') return ' ';
+  // It fails on the star in `new char*[n]`.
+  if (text === '*' && tokens[index + 1]?.text === '[' && isWord(before)) return ' ';
   // Nor does it take `= {}` as a default argument.
   const isDefault = (at: number): boolean =>
     tokens[at - 1]?.text === '=' && tokens[at + 1]?.text === '}' && /^[,)]$/.test(tokens[at + 2]?.text ?? '');
