@@ -17,5 +17,5 @@ export function settleLimit(): void {
 /** Runs a wait that the application means to make. Its time counts against no limit. */
 export function exempt<T>(wait: () => T): T {
   const watchdog = runningWatchdog();
-  return watchdog === undefined ? wait() : watchdog.within(Number.POSITIVE_INFINITY, wait);
+  return watchdog === undefined ? wait() : watchdog.within(Number.POSITIVE_INFINITY, () => wait());
 }

@@ -62,7 +62,8 @@ export function runWithTimeout<T>(work: () => T, limit: Duration): T {
   const scope = new LimitScope(liveScope(), milliseconds);
   let result: T | undefined;
   try {
-    result = scopes.run(scope, () => watchdog.within(milliseconds, work));
+    // The scope lies inside the limit, or the callback around it would be held to the scope's.
+    result = watchdog.within(milliseconds, (applies) => (applies ? scopes.run(scope, work) : work()));
   } finally {
     if (!types.isPromise(result)) scope.own = undefined;
   }

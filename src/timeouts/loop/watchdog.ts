@@ -63,10 +63,11 @@ export class Watchdog {
     return this.#limits.declare(limit);
   }
 
-  within<T>(limit: number, work: () => T): T {
-    if (!this.native.push(limit)) return work();
+  /** A tighter limit does not apply once the one around it has passed. */
+  within<T>(limit: number, work: (applies: boolean) => T): T {
+    if (!this.native.push(limit)) return work(false);
     try {
-      return work();
+      return work(true);
     } finally {
       this.native.pop();
     }
