@@ -76,6 +76,12 @@ const HAN = {
 };
 const reported = (options) => ({ ...options, outcome: 'reported' });
 
+/** From version 4, Node's URL parser refuses such a host at once. */
+const LONG_HOSTS = [
+  row('domain-to-ascii', "require('node:url').domainToASCII(a)", reported(HAN)),
+  row('url-host', "new URL('http://' + a)", reported(HAN)),
+];
+
 module.exports = [
   ...forms('pbkdf2', 'crypto.pbkdf2', "'p', 's', 2e9, 32, 'sha512'"),
   row('pbkdf2-long-key', "promisify(crypto.pbkdf2)('p', 's', 1e4, 1e6, 'sha1')"),
@@ -177,8 +183,7 @@ module.exports = [
     'a.indexOf(b)',
     reported({ setup: "a = Buffer.alloc(4e6, 'a'); b = Buffer.alloc(1e5, 'a'); b[5e4] = 98" }),
   ),
-  row('domain-to-ascii', "require('node:url').domainToASCII(a)", reported(HAN)),
-  row('url-host', "new URL('http://' + a)", reported(HAN)),
+  ...(Number.parseInt(process.versions.ada, 10) < 4 ? LONG_HOSTS : []),
   row('normalize', 'a.normalize()', reported({ setup: "a = 'a' + '\\u0301\\u0316'.repeat(1e5)" })),
   row('buffer-to-string', 'a.toString()', reported({ setup: "a = Buffer.alloc(3e8, 'é')" })),
 ];
