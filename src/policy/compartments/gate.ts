@@ -1,6 +1,6 @@
 import { devNull } from 'node:os';
 import type { Grants } from '../grants/grants.js';
-import { isFileKind, type Need } from '../grants/need.js';
+import { isFileKind, type Kind, type Need } from '../grants/need.js';
 import { isWithin } from '../grants/paths.js';
 import { missingGrant, refuse } from '../grants/refusal.js';
 import { judge, type Rule, type Verdict } from '../rules/rule.js';
@@ -25,18 +25,30 @@ export interface Limits {
 /** Set while `parapet policy` watches a run: it takes the place of refusing. No need means "loaded". */
 export type Recorder = (name: string, need?: Need) => void;
 
+type Stage = 'rewrite' | 'before' | 'after';
+
 /** Decides on everything that the code of one compartment asks of the system. */
 export class Gate {
   /** The folders of the packages that are loaded here. */
   readonly ownFolders: Set<string> = new Set();
-  readonly #ruled: Limits[];
+  /** The rules on classes of operations, by the stage at which they run. */
+  readonly #rules: Record<Stage, Map<Kind, Rule[]>> = {
+    rewrite: new Map(),
+    before: new Map(),
+    after: new Map(),
+  };
 
   constructor(
     readonly name: string,
     readonly limits: Limits[],
     readonly record: Recorder | undefined,
   ) {
-    this.#ruled = limits.filter(({ rules }) => rules?.hasOperations);
+    for (const [kind, rules] of limits.flatMap(({ rules }) => [...(rules?.operations ?? [])])) {
+      for (const rule of rules) {
+        const stage = this.#rules[rule.rewrite ? 'rewrite' : rule.phase === 'after' ? 'after' : 'before'];
+        stage.set(kind, [...(stage.get(kind) ?? []), rule]);
+      }
+    }
   }
 
   isOwn({ kind, target, passing }: Need): boolean {
@@ -59,12 +71,10 @@ export class Gate {
   decide(api: string, args: unknown[], needsOf: (args: unknown[]) => Need[]): [Verdict, Need[]] {
     const verdict: Verdict = { package: this.name, api, args };
     let needs = needsOf(args);
-    if (this.#ruled.length > 0) {
-      this.#applyRules(verdict, needs, (rule) => rule.rewrite !== undefined);
-      if (verdict.args !== args) needs = needsOf(verdict.args);
-      this.#applyRules(verdict, needs, (rule) => rule.rewrite === undefined && rule.phase !== 'after');
-      if (verdict.skipped || verdict.result) return [verdict, needs];
-    }
+    this.#applyRules('rewrite', verdict, needs);
+    if (verdict.args !== args) needs = needsOf(verdict.args);
+    this.#applyRules('before', verdict, needs);
+    if (verdict.skipped || verdict.result) return [verdict, needs];
     for (const need of needs) verdict.error ??= this.#checkGrants(api, need);
     return [verdict, needs];
   }
@@ -77,18 +87,19 @@ export class Gate {
     if (failure) throw failure;
   }
 
-  rulesFor(need: Need, wanted: (rule: Rule) => boolean): Rule[] {
-    return this.#ruled.flatMap(({ rules }) => rules?.forOperation(need.kind).filter(wanted) ?? []);
+  /** The rules on the result of an operation, if there are any. */
+  rulesAfter(need: Need): Rule[] | undefined {
+    return this.#rules.after.get(need.kind);
   }
 
   describe(api: string, need: Need): OperationInfo {
     return { ...need, api, own: this.isOwn(need) };
   }
 
-  #applyRules(verdict: Verdict, needs: Need[], wanted: (rule: Rule) => boolean): void {
+  #applyRules(stage: Stage, verdict: Verdict, needs: Need[]): void {
     for (const need of needs) {
-      const rules = this.rulesFor(need, wanted);
-      if (rules.length > 0) judge(rules, this.describe(verdict.api, need), verdict, need);
+      const rules = this.#rules[stage].get(need.kind);
+      if (rules !== undefined) judge(rules, this.describe(verdict.api, need), verdict, need);
     }
   }
 

@@ -25,8 +25,10 @@ export function noteOpened(descriptor: unknown, path: unknown): void {
   if (typeof descriptor === 'number' && target !== undefined) opened.set(descriptor, target);
 }
 
+const KIND = { read: 'fs:read', write: 'fs:write', list: 'fs:list', stat: 'fs:list' } as const;
+
 function need(access: Access, target: string): Need {
-  return access === 'stat' ? { kind: 'fs:list', target, passing: true } : { kind: `fs:${access}`, target };
+  return { kind: KIND[access], target, passing: access === 'stat' };
 }
 
 export function onPath(access: Access, value: unknown, follow = true): Need[] {
@@ -63,7 +65,11 @@ export function onOpen(file: unknown, flag: unknown, usual: 'r' | 'w'): Need[] {
   // Some functions take a flag of 0 to mean their default.
   const accesses =
     flag === 0 ? new Set([...accessesOf(0), ...accessesOf(usual)]) : accessesOf(given ? flag : usual);
-  return [...accesses].flatMap((access) => (STANDARD.get(file) === access ? [] : onPath(access, file)));
+  const target = onPath('stat', file)[0]?.target;
+  if (target === undefined) return [];
+  return [...accesses]
+    .filter((access) => STANDARD.get(file) !== access)
+    .map((access) => need(access, target));
 }
 
 /** Node resolves `..` by its text in the functions that it writes in JavaScript, so both readings count. */

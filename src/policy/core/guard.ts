@@ -6,7 +6,7 @@ import type { Gate } from '../compartments/gate.js';
 import type { Kind, Need } from '../grants/need.js';
 import { systemError } from '../grants/refusal.js';
 import { type AnyFunction, conventions, deliver, isStopped, revising, type Style } from '../rules/outcome.js';
-import { judgeValue, type Rule, type Verdict } from '../rules/rule.js';
+import { judgeValue, type Verdict } from '../rules/rule.js';
 
 export type Members = Record<string, unknown>;
 
@@ -42,8 +42,6 @@ export interface Operation {
   proceed?(call: Call): unknown;
 }
 
-const isAfter = (rule: Rule): boolean => rule.phase === 'after';
-
 function end(operation: Operation, { error, result, package: name }: Verdict, call: Call): unknown {
   const { style = 'sync', refuse, skip } = operation;
   if (error !== undefined) return refuse ? refuse(error, call) : deliver(style, call.args, error);
@@ -65,11 +63,11 @@ export function perform(operation: Operation, call: Call): unknown {
   if (isStopped(verdict)) return end(operation, verdict, call);
   const run = (args: unknown[]): unknown =>
     operation.proceed ? operation.proceed({ ...call, args }) : call.run(args);
-  const watched = needs.filter((need) => gate.rulesFor(need, isAfter).length > 0);
+  const watched = needs.filter((need) => gate.rulesAfter(need));
   if (watched.length === 0) return run(call.args);
   const revise = (result: unknown, need: Need): unknown =>
     judgeValue(
-      gate.rulesFor(need, isAfter),
+      gate.rulesAfter(need) ?? [],
       gate.describe(api, need),
       { ...verdict, args: [result, ...call.args] },
       need,

@@ -1,4 +1,3 @@
-import { defineHidden } from '../core/classes.js';
 import { callUnder } from '../rules/call.js';
 import type { AnyFunction } from '../rules/outcome.js';
 import { judgeValue, type Rule } from '../rules/rule.js';
@@ -11,6 +10,13 @@ export interface Pin {
   read(): unknown;
 }
 
+/** The rules on the members of one class. */
+interface Plan {
+  members: Array<{ key: string; api: string; rules: Rule[] }>;
+  writeHead: Rule[] | undefined;
+  isSettled: boolean;
+}
+
 /** The fields that are settled before a server hands a request to anyone. */
 const SETTLED = new Set(['url', 'method', 'headers', 'rawHeaders', 'httpVersion']);
 
@@ -20,44 +26,41 @@ const SETTLED = new Set(['url', 'method', 'headers', 'rawHeaders', 'httpVersion'
  */
 export class HttpShortcut {
   readonly #watched: symbol = Symbol('parapet.watched');
-  readonly #plans = new WeakMap<Kind, Array<[key: string, rules: Rule[]]>>();
+  readonly #plans = new WeakMap<Kind, Plan>();
 
   constructor(readonly rules: RuleSet) {}
 
   /** Node calls `writeHead` on the real response, so its rules go on that. Returns whether no others remain. */
   watchResponse(response: object, kind: Kind): boolean {
     const plan = this.#plan(kind);
-    const rules = plan.find(([key]) => key === 'writeHead')?.[1];
+    const rules = plan.writeHead;
     if (rules !== undefined && !(this.#watched in response)) {
       const { name } = this.rules;
-      const original: AnyFunction = Reflect.get(response, 'writeHead');
-      Reflect.set(response, this.#watched, true);
-      defineHidden(response, 'writeHead', function writeHead(this: unknown, ...args: unknown[]): unknown {
-        return callUnder(name, rules, original, response, args, (final) =>
-          Reflect.apply(original, this, final),
-        );
-      });
+      const target = response as Record<string | symbol, unknown>;
+      const original = target.writeHead as AnyFunction;
+      target[this.#watched] = true;
+      target.writeHead = function writeHead(this: unknown, ...args: unknown[]): unknown {
+        return callUnder(name, rules, original, response, args, (final) => original.apply(this, final));
+      };
     }
-    return plan.length === (rules === undefined ? 0 : 1);
+    return plan.members.length === (rules === undefined ? 0 : 1);
   }
 
   /** Whether all rules on a server's request can be applied ahead of its use. */
   isSettled(request: object, kind: Kind): boolean {
-    const isAhead = ([key, rules]: [string, Rule[]]): boolean =>
-      SETTLED.has(key) && rules.length > 0 && rules.every((rule) => rule.phase === 'on');
-    return typeof Reflect.get(request, 'method') === 'string' && this.#plan(kind).every(isAhead);
+    return this.#plan(kind).isSettled && typeof (request as { method?: unknown }).method === 'string';
   }
 
   /** Applies those rules. Gives nothing if they change nothing. */
   examine(request: object, kind: Kind): Map<string, Pin> | undefined {
     let pins: Map<string, Pin> | undefined;
-    for (const [key, rules] of this.#plan(kind)) {
+    for (const { key, api, rules } of this.#plan(kind).members) {
       const original: unknown = Reflect.get(request, key);
       let read: Pin['read'];
       try {
         const value = judgeValue(rules, request, {
           package: this.rules.name,
-          api: `IncomingMessage.${key}`,
+          api,
           args: [original],
         });
         if (value === original) continue;
@@ -72,11 +75,20 @@ export class HttpShortcut {
     return pins;
   }
 
-  #plan(kind: Kind): Array<[key: string, rules: Rule[]]> {
+  #plan(kind: Kind): Plan {
     let plan = this.#plans.get(kind);
     if (plan === undefined) {
       const keys = new Set(kind.names.flatMap((name) => [...(this.rules.types.get(name) ?? [])]));
-      plan = [...keys].map((key) => [key, this.rules.select(kind.names.map((name) => `${name}.${key}`))]);
+      const members = [...keys].map((key) => ({
+        key,
+        api: `IncomingMessage.${key}`,
+        rules: this.rules.select(kind.names.map((name) => `${name}.${key}`)),
+      }));
+      const isSettled = members.every(
+        ({ key, rules }) =>
+          SETTLED.has(key) && rules.length > 0 && rules.every((rule) => rule.phase === 'on'),
+      );
+      plan = { members, isSettled, writeHead: members.find(({ key }) => key === 'writeHead')?.rules };
       this.#plans.set(kind, plan);
     }
     return plan;

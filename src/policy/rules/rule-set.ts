@@ -35,13 +35,13 @@ export class RuleSet {
   readonly keys: Set<string> = new Set();
   readonly coreModules: Set<string> = new Set();
   readonly dependencies: Set<string> = new Set();
+  readonly operations: Map<Kind, Rule[]> = new Map();
   readonly claims: Claim[] = [];
   /** Rules on classes that are not Node's, as `root` and one step. */
   readonly typeClaims: Claim[] = [];
   readonly states: PolicyState[];
   readonly boundary: Boundary;
   readonly #order: Rule[];
-  readonly #operations = new Map<Kind, Rule[]>();
   readonly #members = new Map<string, Rule[]>();
   readonly #prefixes = new Set<string>();
 
@@ -57,14 +57,6 @@ export class RuleSet {
     this.#order = [...rules.filter((rule) => rule.rewrite), ...rules.filter((rule) => !rule.rewrite)];
     for (const rule of this.#order) this.#index(rule);
     this.boundary = new Boundary(this);
-  }
-
-  get hasOperations(): boolean {
-    return this.#operations.size > 0;
-  }
-
-  forOperation(kind: Kind): Rule[] {
-    return this.#operations.get(kind) ?? NONE;
   }
 
   /** The rules on any of `selectors`, in their order. */
@@ -118,7 +110,7 @@ export class RuleSet {
         ? [selector as Kind]
         : undefined;
     if (kinds !== undefined) {
-      for (const kind of kinds) append(this.#operations, kind, rule);
+      for (const kind of kinds) append(this.operations, kind, rule);
       return;
     }
     if (selector.includes(':'))

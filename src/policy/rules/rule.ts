@@ -80,7 +80,12 @@ export function judge(rules: readonly Rule[], subject: unknown, verdict: Verdict
 /** Judges a value that is read or returned. Each rule sees what the one before it left. */
 export function judgeValue(rules: readonly Rule[], subject: unknown, verdict: Verdict, need?: Need): unknown {
   for (const rule of rules) {
-    const { error, result, skipped, args } = judge([rule], subject, { ...verdict }, need);
+    const { error, result, skipped, args } = judge(
+      [rule],
+      subject,
+      { package: verdict.package, api: verdict.api, args: verdict.args },
+      need,
+    );
     if (error !== undefined) throw error;
     verdict.args = result || skipped ? args.with(0, result?.value) : args;
   }
