@@ -19,6 +19,8 @@ import type { Reply, Request } from './request.js';
 import { type Failure, native, type Patience, receiveSync, sendSync } from './wire.js';
 
 const LONGEST_WAIT = 20;
+/** As a multiple of the call's time. A helper that never gets a core must not hold the loop for ever. */
+const MOST_GIVEN_BACK = 4;
 
 let helper: Launched | undefined;
 let idleTimer: NodeJS.Timeout | undefined;
@@ -53,17 +55,13 @@ function prepare(): void {
 /** The callback's clock leaves out time without a core, so what the helper lost that way is given back. */
 function patienceWith({ pid }: Launched): Patience {
   const starved = (): number => native?.waitedForCore(pid) ?? 0;
-  let repaid = starved();
+  const start = { starved: starved(), time: performance.now(), left: remainingTime() };
   return (attempt) => {
-    const owed = Math.min(starved() - repaid, LONGEST_WAIT);
-    if (owed < 1) {
-      const left = Math.min(remainingTime(), LONGEST_WAIT);
-      return left > 0 ? attempt(left) : undefined;
-    }
-    const start = performance.now();
-    const moved = exempt(() => attempt(owed));
-    repaid += performance.now() - start;
-    return moved;
+    const left = remainingTime();
+    const uncounted = performance.now() - start.time - (start.left - left);
+    const owed = Math.min(starved() - start.starved, MOST_GIVEN_BACK * start.left) - uncounted;
+    if (owed >= 1) return exempt(() => attempt(Math.min(owed, LONGEST_WAIT)));
+    return left > 0 ? attempt(Math.min(left, LONGEST_WAIT)) : undefined;
   };
 }
 
