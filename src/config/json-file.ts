@@ -26,7 +26,9 @@ export interface JsonFile {
 function readBounded(file: string): Buffer {
   const descriptor = openSync(file, 'r');
   try {
-    const bytes = Buffer.allocUnsafe(Math.min(fstatSync(descriptor).size || MAX_BYTES, MAX_BYTES) + 1);
+    const bytes = Buffer.allocUnsafe(
+      Math.min(Number(fstatSync(descriptor, { bigint: true }).size) || MAX_BYTES, MAX_BYTES) + 1,
+    );
     let length = 0;
     for (let read = 1; read > 0 && length < bytes.length; length += read) {
       read = readSync(descriptor, bytes, length, bytes.length - length, null);

@@ -38,9 +38,10 @@ function writeDirectly(text: string): void {
   }
 }
 
+/** A pipe in the buffer of plain `stat` results would make Node's `realpathSync` stop following links. */
 function isTerminal(): boolean {
   return (
-    io.fstatSync(STDERR).isCharacterDevice() &&
+    io.fstatSync(STDERR, { bigint: true }).isCharacterDevice() &&
     (require('node:tty') as typeof import('node:tty')).isatty(STDERR)
   );
 }

@@ -26,7 +26,7 @@ test('imports point down, and the three parts do not import each other', () => {
   const wrong = [];
   for (const [file, text] of texts) {
     assert.notEqual(layerOf(file), -1, `${file} is in no layer`);
-    for (const [, specifier] of text.matchAll(/'(\.\.?\/[\w./-]+\.js)'/g)) {
+    for (const [, specifier] of text.matchAll(/(?<!resolve\()'(\.\.?\/[\w./-]+\.js)'/g)) {
       const target = path.join(path.dirname(file), specifier);
       if (layerOf(target) < 0 || partOf(target) === partOf(file)) continue;
       if (layerOf(target) <= layerOf(file)) wrong.push(`${file} imports ${target}`);

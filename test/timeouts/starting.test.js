@@ -38,6 +38,11 @@ describe('starting', { concurrency: 3 }, () => {
     });
   }
 
+  test('a linked package still resolves to its real folder', async () => {
+    const { stdout } = await start(['-r', REGISTER, '-p', "require.resolve('parapet')"], { cwd }).exited;
+    assert.equal(stdout, `${path.join(ROOT, 'dist/index.js')}\n`);
+  });
+
   test('parapet run keeps the process id, arguments, IPC, signals and exit code', async () => {
     const cwd = scratch({
       'app.js': `process.on('SIGTERM', () => process.exit(7)).on('message', () => {});

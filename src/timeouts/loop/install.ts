@@ -9,7 +9,7 @@ export function install(settings: Settings): void {
   const problem = startWatchdog(settings);
   if (problem !== undefined) unprotected('stalls of the event loop will not be stopped', problem);
   const watchdog = runningWatchdog();
-  surviveTimeouts(() => watchdog?.native.noteUncaught());
+  surviveTimeouts(watchdog?.native);
   if (watchdog === undefined) return;
   reportTicks(watchdog);
   if (!isMainThread)

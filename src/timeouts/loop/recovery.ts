@@ -3,12 +3,14 @@ import type { TimeoutError } from '../../errors.js';
 import { onIncident } from '../../incidents/raise.js';
 import { hasNodeFlag } from '../platform.js';
 import { guiltyRequest, isSurvivable } from '../timed-out.js';
+import type { NativeLoop } from './native.js';
 
 type Emit = (this: unknown, event: string | symbol, ...args: unknown[]) => boolean;
 
 /** The members of `process` that every uncaught error passes through. Node looks them up each time. */
 interface Reporting {
   emit: Emit;
+  _exiting: boolean;
   _fatalException(error: unknown, ...rest: unknown[]): boolean;
   setUncaughtExceptionCaptureCallback(capture: ((error: unknown) => void) | null): void;
 }
@@ -27,7 +29,7 @@ function holdOffAbort(setCapture: Reporting['setUncaughtExceptionCaptureCallback
   });
 }
 
-export function surviveTimeouts(onUncaught: () => void): void {
+export function surviveTimeouts(native: NativeLoop | undefined): void {
   const target = process as unknown as Reporting;
   const { _fatalException: handleUncaught, setUncaughtExceptionCaptureCallback: setCapture } = target;
   const ownEmit = Object.hasOwn(target, 'emit') ? target.emit : undefined;
@@ -43,6 +45,8 @@ export function surviveTimeouts(onUncaught: () => void): void {
       recover(subject);
       return true;
     }
+    // Nobody is left to hold up once the process is exiting.
+    if (event === 'exit' && target._exiting) native?.stop();
     if (event === 'rejectionHandled' && rejected.has(subject as object)) return true;
     return (ownEmit ?? inherited.emit).apply(this, args);
   };
@@ -50,7 +54,7 @@ export function surviveTimeouts(onUncaught: () => void): void {
 
   // Node's own handler must run, because it repairs the async context. It is told that a listener coped.
   target._fatalException = function (error, ...rest) {
-    onUncaught();
+    native?.noteUncaught();
     if (!isSurvivable(error)) return handleUncaught.call(this, error, ...rest);
     recover(error);
     const current = target.emit;

@@ -89,8 +89,6 @@ function start(settings: Settings): string | undefined {
   const failed = (require('./probes.js') as typeof import('./probes.js')).selfTest(native);
   if (failed !== undefined) return `the start-up self-test failed at ${failed}`;
   if (!native.start()) return 'the system refused a thread for the watchdog';
-  // Nobody is left to hold up once the process is exiting.
-  process.on('exit', native.stop);
   slot.watchdog = watchdog;
   return undefined;
 }
