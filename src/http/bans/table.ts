@@ -4,6 +4,9 @@ import { LRUCache } from 'lru-cache';
 /** Of each kind. Past it, the client that has been quiet for longest is forgotten. */
 export const MAX_CLIENTS = 50_000;
 
+/** A bound by `max` would allocate every slot at start-up, though most servers never ban anyone. */
+const GROWING = { maxSize: MAX_CLIENTS, sizeCalculation: (): number => 1 };
+
 /** A client, and the milliseconds that its ban has left. */
 export type Ban = [client: string, remaining: number];
 
@@ -15,8 +18,8 @@ function detached(text: string): string {
 /** Strikes and bans in bounded memory. They are kept apart, so that a flood of strikes lifts no ban. */
 export class BanTable {
   readonly #window: number;
-  readonly #strikes = new LRUCache<string, { count: number; until: number }>({ max: MAX_CLIENTS });
-  readonly #bans = new LRUCache<string, number>({ max: MAX_CLIENTS });
+  readonly #strikes = new LRUCache<string, { count: number; until: number }>(GROWING);
+  readonly #bans = new LRUCache<string, number>(GROWING);
 
   constructor(window: number) {
     this.#window = window;
