@@ -5,7 +5,7 @@ import { type Layout, packageNamedBy, route, stepsOf } from './routing.js';
 import { GLOBALS, readVirtual, tag, untag, type Virtual, virtualUrl } from './urls.js';
 
 /** Hooks are generators that yield each call of the next hook, so they run with and without promises. */
-export type Resolving<T> = Generator<[specifier: string, parentURL: string | undefined], T, ResolveFnOutput>;
+type Resolving<T> = Generator<[specifier: string, parentURL: string | undefined], T, ResolveFnOutput>;
 export type Loading = Generator<string, LoadFnOutput, LoadFnOutput>;
 
 const sources = (): typeof import('./sources.js') => require('./sources.js');

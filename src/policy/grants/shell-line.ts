@@ -1,5 +1,5 @@
 /** All that a shell line does, when that can be told without running it. */
-export interface ShellLine {
+interface ShellLine {
   /** The words of each command. */
   commands: string[][];
   reads: string[];

@@ -8,7 +8,7 @@ import type { Lesson, Sighting } from './recorder.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
-export interface Watched {
+interface Watched {
   /** The exit code. A run that the user ends with a signal counts as complete, since a server never ends. */
   code: number;
   sightings: Sighting[];

@@ -7,7 +7,7 @@ export type AnyFunction = (this: unknown, ...args: unknown[]) => unknown;
 export type Style = 'sync' | 'callback' | 'promise';
 
 /** Ends a call that does not take place in the way that its API would. */
-export type Ending = (verdict: Verdict, receiver: unknown) => unknown;
+type Ending = (verdict: Verdict, receiver: unknown) => unknown;
 
 /** The guards of core modules know their style and their ending; for other functions they are inferred. */
 export const conventions: WeakMap<object, { style: Style; end: Ending }> = new WeakMap();

@@ -3,7 +3,7 @@ import type { Rule, RuleFunction } from './rule.js';
 import * as toolkit from './toolkit.js';
 
 /** The state of a policy, under a key that every copy of Parapet shares. */
-export const STATE: unique symbol = Symbol.for('parapet.policy');
+const STATE: unique symbol = Symbol.for('parapet.policy');
 
 export interface PolicyState {
   rules: Rule[];
