@@ -96,7 +96,8 @@ export async function main(args: string[]): Promise<number> {
   if (missing !== undefined)
     throw new ParapetError('ERR_PARAPET_CONFIG', `package ${JSON.stringify(missing)} is not installed.`);
 
-  const { code, sightings } = await watch(command, { packages, directory }, config);
+  const preload = require.resolve('../register.js');
+  const { code, sightings } = await watch(command, { packages, directory }, { preload, config });
   if (code !== 0) {
     console.error(
       `The command failed with exit code ${code}, so what it needs is not known. Nothing was changed.`,

@@ -282,7 +282,7 @@ describe('compartments', { concurrency: 3 }, () => {
     ));
 
   test('every export of every core module is classified', async () => {
-    const code = `const { unclassified } = require(${JSON.stringify(path.join(ROOT, 'dist/policy/core/view.js'))});
+    const code = `const { unclassified } = require(${JSON.stringify(path.join(ROOT, 'dist/policy/core/classification.js'))});
       const { builtinModules, isBuiltin } = require('module');
       const ids = [...builtinModules, 'node:test', 'node:test/reporters', 'node:sea', 'node:sqlite'].filter(isBuiltin);
       const names = ids.map((id) => id.replace('node:', '')).flatMap((id) => unclassified(id).map((key) => id + '.' + key));

@@ -7,9 +7,9 @@ import { programName, SHELLS } from '../grants/programs.js';
 import { readShellLine } from '../grants/shell-line.js';
 import type { AnyFunction } from '../rules/outcome.js';
 import { defineHidden, guardingClass } from './classes.js';
+import type { Guards } from './classification.js';
 import { onPath } from './fs-needs.js';
 import { type Call, each, gated, guarding, type Members, type Operation, optionsIn } from './guard.js';
-import type { Guards } from './view.js';
 
 const ANY_SHELL: Need = { kind: 'run', target: 'sh' };
 

@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import type { Need } from '../grants/need.js';
 import { type AnyFunction, deliver, revising, type Style } from '../rules/outcome.js';
 import { guardingClass, guardMethods } from './classes.js';
+import type { Guards } from './classification.js';
 import {
   type Access,
   noteOpened,
@@ -18,7 +19,6 @@ import {
 } from './fs-needs.js';
 import { failingIterator, globOperation } from './glob.js';
 import { type Call, each, from, guard, guarding, type Maker, type Operation, optionsIn } from './guard.js';
-import type { Guards } from './view.js';
 
 type Needs = (args: unknown[]) => Need[];
 

@@ -2,6 +2,7 @@ import { urlToHttpOptions } from 'node:url';
 import type { Need } from '../grants/need.js';
 import { deliver } from '../rules/outcome.js';
 import { guardingClass } from './classes.js';
+import type { Guards } from './classification.js';
 import {
   type Call,
   each,
@@ -16,7 +17,6 @@ import {
 } from './guard.js';
 import { overlay } from './overlay.js';
 import { connect, connectSecurely, createServer, failing, listen, toEndpoint } from './sockets.js';
-import type { Guards } from './view.js';
 
 function isUrl(value: unknown): value is URL {
   const { href, protocol, auth, path } = optionsIn(value);

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { LoadedModule } from '../compartments/node-module.js';
+import type { Guards } from './classification.js';
 import { each, from, gated } from './guard.js';
-import type { Guards } from './view.js';
 
 export const guards: Guards = {
   module: {

@@ -2,6 +2,7 @@ import { hostTarget } from '../grants/addresses.js';
 import type { Need } from '../grants/need.js';
 import { deliver, type Style } from '../rules/outcome.js';
 import { guardingClass, type Methods, producing } from './classes.js';
+import type { Guards } from './classification.js';
 import { onDescriptor } from './fs-needs.js';
 import { type Call, each, from, gated, guarding, type Maker, type Operation, optionsIn } from './guard.js';
 import {
@@ -15,7 +16,6 @@ import {
   reconnectable,
   toHost,
 } from './sockets.js';
-import type { Guards } from './view.js';
 
 const Server: Maker = guardingClass(undefined, { listen });
 const adopting: Operation = { needs: ([options]) => onDescriptor('write', optionsIn(options).fd ?? options) };

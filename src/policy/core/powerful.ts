@@ -1,5 +1,5 @@
+import type { Guards } from './classification.js';
 import { each, gated } from './guard.js';
-import type { Guards } from './view.js';
 
 const core = gated('core');
 const inspector = each('open close waitForDebugger Session Network NetworkResources DOMStorage', core);

@@ -1,8 +1,8 @@
 import { isBuiltin } from 'node:module';
+import type { Guards } from './classification.js';
 import { createEnv } from './env.js';
 import { each, gated, guarding, type Maker, type Members } from './guard.js';
 import { defineLazy, overlay } from './overlay.js';
-import type { Guards } from './view.js';
 
 /** Old polyfills read constants from these. They can do nothing. */
 const INERT_BINDINGS = new Set<unknown>(['buffer', 'config', 'constants', 'natives', 'util', 'uv']);

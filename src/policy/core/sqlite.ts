@@ -1,8 +1,8 @@
 import type { Need } from '../grants/need.js';
 import { guardingClass } from './classes.js';
+import type { Guards } from './classification.js';
 import { onOpen, onPath } from './fs-needs.js';
 import { each, guarding, type Operation, optionsIn } from './guard.js';
-import type { Guards } from './view.js';
 
 const TEXT_AND_COMMENTS = /'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|\/\*[\s\S]*?(\*\/|$)/g;
 

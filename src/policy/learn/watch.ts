@@ -26,15 +26,14 @@ function readSightings(folder: string): Sighting[] {
 export async function watch(
   [command = '', ...args]: string[],
   lesson: Omit<Lesson, 'folder'>,
-  config: string | undefined,
+  { preload, config }: { preload: string; config: string | undefined },
 ): Promise<Watched> {
   const folder = mkdtempSync(join(tmpdir(), 'parapet-learn-'));
-  const preload = JSON.stringify(join(__dirname, '../../register.js'));
   const env = {
     ...process.env,
     ...(config !== undefined && { PARAPET_CONFIG: config }),
     PARAPET_LEARN: JSON.stringify({ ...lesson, folder } satisfies Lesson),
-    NODE_OPTIONS: `--require ${preload} ${process.env.NODE_OPTIONS ?? ''}`.trim(),
+    NODE_OPTIONS: `--require ${JSON.stringify(preload)} ${process.env.NODE_OPTIONS ?? ''}`.trim(),
   };
   const child = spawn(command, args, { stdio: 'inherit', env });
   let isStopped = false;
