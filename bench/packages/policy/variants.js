@@ -17,7 +17,11 @@ function lavamoat(script) {
   patchDepd();
   const args = [path.join(__dirname, 'node_modules/lavamoat/src/cli.js'), script];
   args.push('--policy', path.join(scratch(), 'policy.json'));
-  execFileSync(process.execPath, [...args, '--autopolicy'], { cwd: __dirname, stdio: 'pipe', timeout: 120_000 });
+  execFileSync(process.execPath, [...args, '--autopolicy'], {
+    cwd: __dirname,
+    stdio: 'pipe',
+    timeout: 120_000,
+  });
   return args;
 }
 
@@ -26,7 +30,10 @@ module.exports = function variants(name) {
   const script = `${name}.js`;
   const plain = { cwd: __dirname, env: { NODE_ENV: 'production' } };
   const confined = { ...plain, env: { ...plain.env, PARAPET_CONFIG: `${name}.config.json` } };
-  const permission = [MAJOR > 20 ? '--permission' : '--experimental-permission', `--allow-fs-read=${__dirname}/`];
+  const permission = [
+    MAJOR > 20 ? '--permission' : '--experimental-permission',
+    `--allow-fs-read=${__dirname}/`,
+  ];
   return {
     plain: [[script], plain],
     policy: [['--require', './policy-only.js', script], confined],
