@@ -5,6 +5,7 @@ const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { OFFICIAL, officialNode } = require('./nodes.js');
+const { packPreload } = require('./pack-preload.js');
 
 const root = path.resolve(__dirname, '..');
 const dist = (name) => path.join(root, 'dist', name);
@@ -45,6 +46,7 @@ async function compileAddons() {
 }
 
 compileTypeScript();
+packPreload(dist(''));
 writeSchema();
 copyGrammar();
 compileAddons().catch((error) => {
