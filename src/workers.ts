@@ -4,6 +4,10 @@ import type { Worker, WorkerOptions } from 'node:worker_threads';
 /** What Node itself was started with. `parapet run` adds the preload to `process.execArgv` afterwards. */
 const startedWith: readonly string[] = [...process.execArgv];
 
+/** Such a Worker may not read the preload, and its rights are not Parapet's to widen. */
+const PERMISSION_FLAGS: readonly string[] = ['--permission', '--experimental-permission'];
+const NOT_PRELOADED = 'Parapet does not protect a Worker that has a permission model of its own.';
+
 /**
  * Gives every Worker the preload. Node does that by itself only for `--require`, and only if the Worker
  * is given no `execArgv` or `env` of its own.
@@ -24,6 +28,10 @@ export function preloadInWorkers(preload: string): void {
         (!options.execArgv || Array.isArray(options.execArgv));
       if (!isValid || (inherited && !options.execArgv && !options.env))
         return Reflect.construct(target, args, subclass);
+      if (options.execArgv?.some((flag) => PERMISSION_FLAGS.includes(flag))) {
+        process.emitWarning(NOT_PRELOADED, { code: 'ERR_PARAPET_UNPROTECTED' });
+        return Reflect.construct(target, args, subclass);
+      }
       if (options.execArgv) return start(options.execArgv);
       // Some of the process's flags are refused for a Worker, which is under them anyway.
       let flags = startedWith;
@@ -39,5 +47,6 @@ export function preloadInWorkers(preload: string): void {
       }
     },
   });
+  Reflect.set(threads.Worker.prototype, 'constructor', threads.Worker);
   syncBuiltinESMExports();
 }

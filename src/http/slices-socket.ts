@@ -1,6 +1,7 @@
 // Beneath a socket's stream layer: turns one write that holds a long string into many, one a loop turn.
-import { setImmediate } from 'node:timers';
+
 import { getSystemErrorMap } from 'node:util';
+import { setImmediate } from '../timeouts/work/real-time.js';
 import { slicesOf } from '../timeouts/work/slices.js';
 import { type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
 

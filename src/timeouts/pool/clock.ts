@@ -1,9 +1,9 @@
 // The clock of task deadlines. It runs only while something is being timed, and it adds up short steps, so
 // a frozen process, a debugger's pause or a blocked loop costs a task next to none of its time.
 import { AsyncResource } from 'node:async_hooks';
-import { setImmediate, setTimeout } from 'node:timers';
 import { currentSettings } from '../../config/current.js';
 import type { Scope } from '../../incidents/scope.js';
+import { now, setImmediate, setTimeout } from '../work/real-time.js';
 import { refillOrigins } from './origin.js';
 
 /** Gets the milliseconds since its last call. Returns how soon it must be called again: Infinity if never. */
@@ -16,11 +16,6 @@ export const stops: boolean = currentSettings().mode === 'enforce';
 export const TICK: number = Math.min(Math.max(limit / 20, 5), 250);
 export const HURRIED_TICK = 5;
 const LONGEST_STEP = Math.max(2 * TICK, Math.min(limit / 4, 1000));
-
-// Taken now, so that fake timers do not stop the clock.
-const timers = { setImmediate, setTimeout, uptime: process.uptime };
-/** Milliseconds, alike in all threads. */
-export const now = (): number => timers.uptime() * 1000;
 
 export class Clock {
   readonly #review: Review;
@@ -40,7 +35,7 @@ export class Clock {
   #schedule(delay: number): void {
     this.#last = now();
     refillOrigins(this.#last);
-    this.#timer = timers.setTimeout(this.#tick, Math.ceil(delay)).unref();
+    this.#timer = setTimeout(this.#tick, Math.ceil(delay)).unref();
   }
 
   readonly #tick = (): void => {
@@ -62,5 +57,5 @@ export function isUnlimited(scope: Scope | undefined): boolean {
 
 /** Calls `deliver` in a later turn of the loop, so that a caller that retries at once cannot starve it. */
 export function later(deliver: () => void): void {
-  timers.setImmediate(deliver);
+  setImmediate(deliver);
 }

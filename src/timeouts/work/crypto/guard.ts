@@ -1,6 +1,7 @@
 // node:crypto. A wrapper here is on a hot path: it makes one cheap test, and loads the rest only past it.
 import { fitsCallback, fitsTask } from '../placement.js';
 import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
+import './unguarded.js';
 
 /** Data up to this size takes negligible time in any hash, and in nearly any cipher. */
 const SMALL = 2 ** 16;
@@ -63,10 +64,12 @@ function guardJobs(crypto: Unchecked): void {
     }
   }
   wrap(crypto, 'createDiffieHellman', (original) => {
-    return (...args) =>
-      fitsCallback(costs().costOf('createDiffieHellman', args))
+    // biome-ignore lint/complexity/useArrowFunction: it may be called with `new`
+    return function (...args) {
+      return fitsCallback(costs().costOf('createDiffieHellman', args))
         ? original(...args)
         : jobs().createGroup(original, args);
+    };
   });
 }
 

@@ -1,8 +1,9 @@
 // Synchronous calls. Each thread has at most one helper for them, and waits for it as it would for the call.
+
 import { closeSync } from 'node:fs';
-import { clearTimeout, setTimeout } from 'node:timers';
 import { exempt, remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
+import { clearTimeout, now, setTimeout } from '../real-time.js';
 import type { Unchecked } from '../wrap.js';
 import {
   crashError,
@@ -55,10 +56,10 @@ function prepare(): void {
 /** The callback's clock leaves out time without a core, so what the helper lost that way is given back. */
 function patienceWith({ pid }: Launched): Patience {
   const starved = (): number => native?.waitedForCore(pid) ?? 0;
-  const start = { starved: starved(), time: performance.now(), left: remainingTime() };
+  const start = { starved: starved(), time: now(), left: remainingTime() };
   return (attempt) => {
     const left = remainingTime();
-    const uncounted = performance.now() - start.time - (start.left - left);
+    const uncounted = now() - start.time - (start.left - left);
     const owed = Math.min(starved() - start.starved, MOST_GIVEN_BACK * start.left) - uncounted;
     if (owed >= 1) return exempt(() => attempt(Math.min(owed, LONGEST_WAIT)));
     return left > 0 ? attempt(Math.min(left, LONGEST_WAIT)) : undefined;

@@ -1,4 +1,4 @@
-import { clearImmediate, clearTimeout, setImmediate, setTimeout } from 'node:timers';
+import { clearImmediate, clearTimeout, now, setImmediate, setTimeout } from '../real-time.js';
 
 const LONGEST_TICK = 100;
 
@@ -10,12 +10,12 @@ const LONGEST_TICK = 100;
 export function countdown(limit: number, expire: (elapsed: number) => void): () => void {
   const tick = Math.max(Math.min(limit / 8, LONGEST_TICK), 1);
   let elapsed = 0;
-  let before = performance.now();
+  let before = now();
   let last: NodeJS.Immediate | undefined;
   const advance = (): void => {
-    const now = performance.now();
-    elapsed += Math.min(now - before, 2 * tick);
-    before = now;
+    const time = now();
+    elapsed += Math.min(time - before, 2 * tick);
+    before = time;
     // An answer that is already waiting is read before an immediate runs.
     if (elapsed >= limit) last = setImmediate(expire, elapsed);
     else timer = setTimeout(advance, Math.min(tick, Math.ceil(limit - elapsed)));

@@ -1,10 +1,11 @@
 // Starts and ends helper processes. Nothing of the application's reaches their command line or environment.
+
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers';
 import { getSystemErrorName } from 'node:util';
 import { currentSettings } from '../../../config/current.js';
 import { ParapetError } from '../../../errors.js';
 import { unprotected } from '../../../incidents/unprotected.js';
+import { now, setTimeout } from '../real-time.js';
 import type { Unchecked } from '../wrap.js';
 import { native } from './wire.js';
 
@@ -41,14 +42,14 @@ function obstacle(): string | undefined {
 
 /** Calls run where Node would run them until the next attempt. Even under `strict` they must still work. */
 export function noteFailedStart(why: string): undefined {
-  failedAt = performance.now();
+  failedAt = now();
   const what = 'Costly crypto and compression cannot be stopped, as no helper process starts';
   if (currentSettings().strict) process.emitWarning(`${what}: ${why}.`, { code: 'ERR_PARAPET_UNPROTECTED' });
   else unprotected(what, why);
 }
 
 export function launch(): Launched | undefined {
-  if (native === undefined || performance.now() - failedAt < RETRY_AFTER) return undefined;
+  if (native === undefined || now() - failedAt < RETRY_AFTER) return undefined;
   const why = obstacle();
   if (why !== undefined) return noteFailedStart(why);
   const flags = [...(process.env.NODE_OPTIONS ?? '').split(/\s+/), ...process.execArgv]
