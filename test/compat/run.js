@@ -1,0 +1,130 @@
+// Runs other projects' own tests on this Node, plain and preloaded, and compares them test by test.
+//   node test/compat/run.js [NAME...]
+// Exits with 1 if a difference holds in every rerun.
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+const { installPackages } = require('../../scripts/install-packages.js');
+const { addonProblem } = require('../../dist/timeouts/addon.js');
+const { REGISTER, scratch, start } = require('../support/process.js');
+const SUITES = require('./suites.js');
+
+const PACKAGES = path.join(__dirname, 'packages');
+const RERUNS = 3;
+const KILL_AFTER = 120_000;
+const EXIT = '(exit status)';
+const INCIDENTS = '(incidents)';
+
+/** Each test's outcome by its name. A name that recurs is numbered. */
+function parseTap(text) {
+  const outcomes = new Map();
+  const seen = new Map();
+  for (const [, not, name, directive] of text.matchAll(
+    /^ *(not )?ok \d+(?: -)? ?(.*?)( # (?:SKIP|TODO).*)?$/gm,
+  )) {
+    seen.set(name, (seen.get(name) ?? 0) + 1);
+    outcomes.set(`${name} [${seen.get(name)}]`, directive ? 'skipped' : not ? 'failed' : 'passed');
+  }
+  return outcomes;
+}
+
+/** The preload goes in NODE_OPTIONS, so that the processes which a test starts have it too. */
+async function runFile({ folder, nodeArgs = [] }, file, preloaded) {
+  const home = scratch();
+  const log = path.join(home, 'incidents.jsonl');
+  const NODE_OPTIONS = preloaded ? `--require ${JSON.stringify(REGISTER)}` : '';
+  const env = { HOME: home, TMPDIR: home, PARAPET_LOG: log, NODE_OPTIONS };
+  const args = [...nodeArgs, '--test-reporter=tap', file];
+  const { stdout, code, signal } = await start(args, { cwd: folder, env, killAfter: KILL_AFTER }).exited;
+  const incidents = fs.existsSync(log) ? fs.readFileSync(log, 'utf8').split('\n').filter(Boolean) : [];
+  const messages = new Set(incidents.map((line) => JSON.parse(line).message));
+  return parseTap(stdout)
+    .set(EXIT, String(signal ?? code))
+    .set(INCIDENTS, [...messages].join('; ') || 'none');
+}
+
+async function compareFile(suite, file) {
+  const plain = await runFile(suite, file, false);
+  const preloaded = await runFile(suite, file, true);
+  const names = new Set([...plain.keys(), ...preloaded.keys()]);
+  return {
+    file,
+    plain,
+    preloaded,
+    differing: [...names].filter((name) => plain.get(name) !== preloaded.get(name)),
+  };
+}
+
+/** A difference is real unless some plain run and some preloaded run agree on it. */
+async function realDifferences(suite, first) {
+  const runs = [first];
+  const agree = (name) => runs.some((a) => runs.some((b) => a.plain.get(name) === b.preloaded.get(name)));
+  let real = first.differing;
+  while (real.length > 0 && runs.length <= RERUNS) {
+    runs.push(await compareFile(suite, first.file));
+    real = real.filter((name) => !agree(name));
+  }
+  return real;
+}
+
+async function compareSuite(name) {
+  const suite = { leftOut: {}, ...SUITES[name], folder: path.join(PACKAGES, 'node_modules', name) };
+  const queue = fs
+    .readdirSync(suite.folder, { recursive: true })
+    .filter((file) => suite.files.test(file) && !(file in suite.leftOut))
+    .sort();
+  const results = [];
+  const work = async () => {
+    while (queue.length > 0) results.push(await compareFile(suite, queue.shift()));
+  };
+  await Promise.all(Array.from({ length: os.availableParallelism() }, work));
+
+  let [flaky, different] = [0, 0];
+  // Reruns go one at a time, since some files use fixed ports and paths.
+  for (const result of results) {
+    const { file, plain, preloaded, differing } = result;
+    const real = await realDifferences(suite, result);
+    for (const test of differing) {
+      const outcomes = `plain ${plain.get(test) ?? 'absent'}, preloaded ${preloaded.get(test) ?? 'absent'}`;
+      console.log(`${real.includes(test) ? 'DIFFERENT' : 'flaky'} ${name}/${file}: ${test}: ${outcomes}`);
+    }
+    if (plain.get(EXIT) !== '0') console.log(`fails on plain Node: ${name}/${file}`);
+    flaky += differing.length - real.length;
+    different += real.length;
+  }
+  const count = (side, wanted) =>
+    results.flatMap((result) => [...result[side].values()]).filter((outcome) => outcome === wanted).length;
+  return {
+    version: require(path.join(suite.folder, 'package.json')).version,
+    files: results.length,
+    'pass plain': count('plain', 'passed'),
+    'pass preloaded': count('preloaded', 'passed'),
+    'fail plain': count('plain', 'failed'),
+    'fail preloaded': count('preloaded', 'failed'),
+    flaky,
+    different,
+  };
+}
+
+async function main(names) {
+  const unknown = names.find((name) => !Object.hasOwn(SUITES, name));
+  const problem = unknown
+    ? `there is no suite "${unknown}", only ${Object.keys(SUITES).join(', ')}`
+    : addonProblem();
+  if (problem !== undefined) {
+    console.error(`Cannot compare: ${problem}`);
+    return 2;
+  }
+  installPackages(PACKAGES);
+  const table = {};
+  for (const name of names) {
+    console.log(`Running ${name} on Node ${process.version}`);
+    table[name] = await compareSuite(name);
+  }
+  console.table(table);
+  return Object.values(table).some(({ different }) => different > 0) ? 1 : 0;
+}
+
+main(process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES)).then((code) => {
+  process.exitCode = code;
+});

@@ -1,0 +1,36 @@
+// The suites that test/compat/run.js compares. Their versions are in packages/package.json.
+// `files` matches paths inside the package. `leftOut` gives the reason for each file that is not run:
+// only tests that stay on loopback and local files may run, so read a suite again when its version changes.
+const NODE_TEST = /^test\/.*\.test\.m?js$/;
+
+module.exports = {
+  fastify: {
+    files: NODE_TEST,
+    leftOut: {
+      'test/scripts/validate-ecosystem-links.test.js': 'asks api.github.com unless its mock holds',
+      'test/listen.1.test.js': 'listens on every interface',
+      'test/custom-http-server.test.js': 'listens on every interface',
+      'test/internals/server.test.js': 'listens on every interface',
+    },
+  },
+  '@fastify/compress': { files: NODE_TEST },
+  '@fastify/cookie': { files: NODE_TEST },
+  '@fastify/send': { files: NODE_TEST, nodeArgs: ['--require', require.resolve('./loopback.js')] },
+  'sonic-boom': { files: NODE_TEST },
+  'thread-stream': {
+    files: NODE_TEST,
+    nodeArgs: ['--expose-gc'],
+    leftOut: {
+      'test/commonjs-fallback.test.js': 'starts an Elasticsearch client',
+      'test/esm.test.mjs': 'needs files that its build makes',
+      'test/transpiled.test.js': 'needs files that its build makes',
+      'test/ts-native.test.mjs': 'loads TypeScript, which Node refuses under node_modules',
+      'test/ts-node-fallback.test.js': 'needs ts-node',
+      'test/pkg/pkg.test.js': 'downloads Node binaries',
+      'test/string-limit.test.js': 'writes a gigabyte',
+      'test/string-limit-2.test.js': 'writes half a gigabyte',
+    },
+  },
+  'crypto-browserify': { files: /^test\/(?!index)[^/]*\.js$/ },
+  resolve: { files: /^test\/[^/]*\.js$/ },
+};
