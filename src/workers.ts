@@ -8,6 +8,13 @@ const startedWith: readonly string[] = [...process.execArgv];
 const PERMISSION_FLAGS: readonly string[] = ['--permission', '--experimental-permission'];
 const NOT_PRELOADED = 'Parapet does not protect a Worker that has a permission model of its own.';
 
+/** A value that was left behind would end the options, and hide the preload's. */
+function without(flags: readonly string[], refused: string[]): string[] {
+  return flags.filter(
+    (flag, index) => !refused.includes(flag.startsWith('-') ? flag : `${flags[index - 1]}`),
+  );
+}
+
 /**
  * Gives every Worker the preload. Node does that by itself only for `--require`, and only if the Worker
  * is given no `execArgv` or `env` of its own.
@@ -40,7 +47,7 @@ export function preloadInWorkers(preload: string): void {
           return start(flags);
         } catch (error) {
           const { code, message } = error as NodeJS.ErrnoException;
-          const allowed = flags.filter((flag) => !message.split(/[,:] /).includes(flag));
+          const allowed = without(flags, message.split(/[,:] /));
           if (code !== 'ERR_WORKER_INVALID_EXEC_ARGV' || allowed.length === flags.length) throw error;
           flags = allowed;
         }

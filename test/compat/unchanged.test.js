@@ -1,8 +1,10 @@
 // Healthy programs that tamper with their surroundings, as tests and tools do. Each must print the same
 // with the preload as without it.
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
 const { describe, test } = require('node:test');
-const { MAJOR, runScript } = require('../support/process.js');
+const { MAJOR, REGISTER, ROOT, runScript, scratch } = require('../support/process.js');
 
 /** Reaches every guard that is compiled on first use. Runs in the child. */
 async function useGuards() {
@@ -52,6 +54,21 @@ const CASES = {
     globalThis.domain = require('node:domain');
     require('node:dns').lookup('localhost', 4, console.log);
   },
+  'a domain gets what the callback of a look-up throws'() {
+    const domain = require('node:domain').create();
+    domain.on('error', (error) => console.log('caught', error.message));
+    domain.run(() => require('node:dns').lookup('localhost', () => JSON.parse('{')));
+  },
+  async 'a promise library may replace the global Promise'() {
+    const Native = Promise;
+    globalThis.Promise = function Library(executor) {
+      const promise = new Native(executor);
+      // biome-ignore lint/suspicious/noThenProperty: it stands for a library's promise
+      this.then = (...handlers) => promise.then(...handlers);
+    };
+    const { opendir, readFile } = require('node:fs/promises');
+    console.log((await readFile(__filename)).length, (await opendir('.')).close() instanceof Native);
+  },
   'Worker is the constructor of its prototype'() {
     const { Worker } = require('node:worker_threads');
     console.log(Worker.prototype.constructor === Worker);
@@ -76,6 +93,27 @@ describe('with the preload', { concurrency: true }, () => {
       assert.deepEqual(incidents, []);
     });
   }
+
+  test("Parapet's files may be removed once it has started", async () => {
+    const copy = scratch();
+    fs.cpSync(path.join(ROOT, 'dist'), path.join(copy, 'dist'), { recursive: true });
+    fs.symlinkSync(path.join(ROOT, 'prebuilds'), path.join(copy, 'prebuilds'));
+    const remove = 'if (process.env.COPY) require("node:fs").rmSync(process.env.COPY, { recursive: true });';
+    await assertUnchanged(`require('node:net');\n${remove}\n(${useGuards})();`, {
+      plain: true,
+      nodeArgs: ['--require', path.join(copy, 'dist/register.js')],
+      env: { COPY: path.join(copy, 'dist') },
+    });
+    assert.equal(fs.existsSync(path.join(copy, 'dist')), false);
+  });
+
+  test('a Worker gets the preload after a flag that only a process can take', async () => {
+    const { stdout, stderr } = await runScript(
+      `new (require('node:worker_threads').Worker)('console.log(process.execArgv.at(-1))', { eval: true, env: {} });`,
+      { plain: true, nodeArgs: ['--title', 'app', '--import', REGISTER] },
+    );
+    assert.equal(stdout, `${REGISTER}\n`, stderr);
+  });
 
   test('a Worker with a permission model of its own starts, and is said to be unprotected', async () => {
     const flag = MAJOR === 20 ? '--experimental-permission' : '--permission';

@@ -1,7 +1,9 @@
 // Makes a task of an asynchronous call, in each of the ways in which Node hands one to the pool.
+
 import { AsyncResource } from 'node:async_hooks';
 import { close } from 'node:fs';
 import { TimeoutError } from '../../errors.js';
+import { NativePromise } from '../work/originals.js';
 import { bytesToWrite, detachBuffers } from './buffers.js';
 import { limit } from './clock.js';
 import { watch } from './deadlines.js';
@@ -35,7 +37,7 @@ export class FileTask extends Task {
 
   /** For a caller that gets a promise. */
   promises(): Promise<unknown> {
-    return new Promise((resolve, reject) => {
+    return new NativePromise((resolve, reject) => {
       this.#callback = (outcome) => (outcome[0] ? reject(outcome[0]) : resolve(outcome[1]));
     });
   }
@@ -80,7 +82,7 @@ export class FileTask extends Task {
     const stack = error && error instanceof TimeoutError && this.origin.stack ? error.stack : undefined;
     this.#callback?.(outcome);
     // Node's forms with promises give each error a new stack in the next promise job.
-    if (stack !== undefined) Promise.resolve().then(() => Reflect.set(error as Error, 'stack', stack));
+    if (stack !== undefined) NativePromise.resolve().then(() => Reflect.set(error as Error, 'stack', stack));
   }
 
   protected inContext(work: () => void): void {

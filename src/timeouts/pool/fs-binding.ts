@@ -1,4 +1,5 @@
 // Guards Node's fs binding, below callbacks, promises, streams, named imports and the module loaders.
+import { nextTick } from '../work/originals.js';
 import { useProbe } from './deadlines.js';
 import { callsByDescriptor, FileTask } from './file-task.js';
 import type { AnyFunction, Functions } from './native.js';
@@ -74,7 +75,7 @@ function guardJob(operation: Operation, prototype: { run: AnyFunction }): void {
     intercept(task, this, 'ondone');
     task.submit([], () => {
       const denial = original.call(this);
-      if (denial !== undefined) process.nextTick(this.ondone, denial);
+      if (denial !== undefined) nextTick(this.ondone, denial);
     });
   };
 }

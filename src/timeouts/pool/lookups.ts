@@ -1,7 +1,9 @@
 // `dns.lookup` and `dns.lookupService` in every form, and with them `net.connect` and `fetch`.
+
 import { AsyncResource } from 'node:async_hooks';
 import { scopes } from '../../incidents/scope.js';
 import { timedOut } from '../timed-out.js';
+import { nextTick } from '../work/originals.js';
 import { Clock, isUnlimited, later, limit, stops, TICK } from './clock.js';
 import { Gate } from './gate.js';
 import type { AnyFunction } from './native.js';
@@ -78,13 +80,15 @@ export class Lookup {
     if (this.#isRefused()) {
       this.#refuse();
       // Not at once, or a long queue would be a deep recursion.
-      process.nextTick(leave);
+      nextTick(leave);
       return;
     }
     const answer: Answer = (...results) => {
       running.delete(this);
       leave();
-      if (this.#settle()) this.#context.runInAsyncScope(this.#request.oncomplete, this.#request, ...results);
+      // A tick keeps its context when the callback throws, so a domain gets the error as it would from Node.
+      if (this.#settle())
+        this.#context.runInAsyncScope(nextTick, null, () => this.#request.oncomplete(...results));
     };
     this.#id = KINDS[this.kind].ask(this.args, answer);
     if (this.#id === 0) askNode(this.original, this.args, answer);

@@ -1,6 +1,8 @@
 // Where look-ups run: on threads of the addon, apart from the pool, or else wherever Node runs them.
+
 import { domainToASCII } from 'node:url';
 import { addonSection } from '../addon.js';
+import { nextTick } from '../work/originals.js';
 import type { AnyFunction } from './native.js';
 
 interface LookupsSection {
@@ -63,5 +65,5 @@ export function askNode(original: AnyFunction, [request, ...rest]: unknown[], an
   const own = new (Object.getPrototypeOf(request).constructor)();
   own.oncomplete = answer;
   const status = original(own, ...rest);
-  if (status) process.nextTick(answer, status);
+  if (status) nextTick(answer, status);
 }

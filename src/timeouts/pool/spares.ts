@@ -1,10 +1,12 @@
 // Starts the pool with spare threads. native/pool/spares.h tells how they replace stuck ones.
+
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { formatDuration } from '../../config/duration.js';
 import { POOL_DEFAULTS } from '../../config/pool.js';
 import type { Settings } from '../../config/settings.js';
 import { raise } from '../../incidents/raise.js';
 import { unprotected } from '../../incidents/unprotected.js';
+import { nextTick } from '../work/originals.js';
 import { clock } from './deadlines.js';
 import { pool } from './native.js';
 import { noteStuckThreads } from './strangers.js';
@@ -69,7 +71,7 @@ export function startSpares({ mode, timeout, taskTimeout, spareThreads }: Settin
   });
   if (outcome === undefined) return;
   if (outcome !== 'ready') unprotected('stuck threads of the pool are not replaced', GAPS[outcome]);
-  else process.nextTick(followEntryScript, size, total);
+  else nextTick(followEntryScript, size, total);
 }
 
 function followEntryScript(size: number, total: number): void {

@@ -5,7 +5,7 @@
 // prints for an uncaught one, and costs a third of a microsecond. The one in JavaScript costs next to nothing,
 // and takes over after a long run of calls without an error.
 import { disguise } from '../../builtins.js';
-import { now } from '../work/real-time.js';
+import { now } from '../work/originals.js';
 import { admit, stopped, waitFor } from './admission.js';
 import { type AnyFunction, type Functions, fileCalls } from './native.js';
 import { OPERATIONS, type Operation } from './operations.js';

@@ -2,7 +2,7 @@
 import { whenLoaded } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
 import { keepSources } from './kept-sources.js';
-import './real-time.js';
+import './originals.js';
 
 type Guard = { guard(module: unknown): void };
 

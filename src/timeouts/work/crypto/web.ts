@@ -1,5 +1,7 @@
 // WebCrypto. Every failure is a rejection here, so the helper can be left to check the arguments.
+
 import { exempt } from '../../budget.js';
+import { NativePromise } from '../originals.js';
 import { fitsTask, tasks } from '../placement.js';
 import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 
@@ -45,7 +47,7 @@ function move(subtle: object, name: string, original: Method, args: unknown[]): 
   } catch {
     return original.apply(subtle, args);
   }
-  return new Promise((resolve, reject) => {
+  return new NativePromise((resolve, reject) => {
     tasks().runTask(
       { module: 'subtle', name, args: flat, wanted: 'result' },
       (copies, done) => {

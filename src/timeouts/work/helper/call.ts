@@ -3,7 +3,7 @@
 import { closeSync } from 'node:fs';
 import { exempt, remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
-import { clearTimeout, now, setTimeout } from '../real-time.js';
+import { clearTimeout, now, setTimeout } from '../originals.js';
 import type { Unchecked } from '../wrap.js';
 import {
   crashError,

@@ -5,7 +5,7 @@ import { getSystemErrorName } from 'node:util';
 import { currentSettings } from '../../../config/current.js';
 import { ParapetError } from '../../../errors.js';
 import { unprotected } from '../../../incidents/unprotected.js';
-import { now, setTimeout } from '../real-time.js';
+import { now, setTimeout } from '../originals.js';
 import type { Unchecked } from '../wrap.js';
 import { native } from './wire.js';
 

@@ -1,10 +1,12 @@
 // Costly asynchronous calls. As many run at once as Node's pool would run, and the rest wait off the clock.
+
 import { AsyncResource } from 'node:async_hooks';
 import { availableParallelism } from 'node:os';
 import { currentSettings } from '../../../config/current.js';
 import { scopes } from '../../../incidents/scope.js';
 import { exempt } from '../../budget.js';
 import { timedOut } from '../../timed-out.js';
+import { nextTick } from '../originals.js';
 import type { Method } from '../wrap.js';
 import { countdown } from './countdown.js';
 import { crashError } from './launch.js';
@@ -97,7 +99,7 @@ class Task extends AsyncResource {
     const done = this.#done;
     if (done === undefined) return;
     this.#done = undefined;
-    this.runInAsyncScope(process.nextTick, process, done, reply);
+    this.runInAsyncScope(nextTick, null, done, reply);
     this.emitDestroy();
   }
 }

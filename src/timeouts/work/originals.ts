@@ -1,4 +1,4 @@
-// Taken at start, so that the application's fake timers neither stop the guards nor count their timers.
+// Taken at start, before the application brings in fake timers or a promise library.
 import timers = require('node:timers');
 
 type Timers = typeof timers;
@@ -7,6 +7,11 @@ export const setTimeout: Timers['setTimeout'] = timers.setTimeout;
 export const clearTimeout: Timers['clearTimeout'] = timers.clearTimeout;
 export const setImmediate: Timers['setImmediate'] = timers.setImmediate;
 export const clearImmediate: Timers['clearImmediate'] = timers.clearImmediate;
+
+export const nextTick: typeof process.nextTick = process.nextTick;
+
+/** Node takes no other kind from its bindings, and Bluebird or Zone.js may be the global `Promise`. */
+export const NativePromise = (async () => {})().constructor as PromiseConstructor;
 
 const { uptime } = process;
 
