@@ -2,7 +2,7 @@
 // up its rights, or a deployment may have removed the files, and `require` would fail inside a healthy call.
 import { readdirSync, readFileSync } from 'node:fs';
 import { Module } from 'node:module';
-import { dirname, join } from 'node:path';
+import { dirname, join, sep } from 'node:path';
 import { compileFunction } from 'node:vm';
 
 type Require = (id: string) => unknown;
@@ -32,16 +32,22 @@ function requireFrom(folder: string): Require {
   return (id) => (id.startsWith('.') ? load(join(folder, id)) : require(id));
 }
 
+/** Node's own recursive listing makes a `stat` of every entry. */
+function read(folder: string): void {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const file = folder + sep + entry.name;
+    if (entry.isDirectory()) read(file);
+    else if (file.endsWith('.js') && !(file in modules) && !sources.has(file))
+      sources.set(file, readFileSync(file, 'utf8'));
+  }
+}
+
 /**
  * Reads the modules in and below `folder` that are not loaded yet, and returns a `require` for that folder
  * which needs no file system. They get such a `require` too, and must not import each other in a cycle.
  */
 export function keepSources(folder: string): Require {
   Object.assign(modules, require.cache);
-  for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) {
-    const file = join(folder, name);
-    if (name.endsWith('.js') && !(file in modules) && !sources.has(file))
-      sources.set(file, readFileSync(file, 'utf8'));
-  }
+  read(folder);
   return requireFrom(folder);
 }

@@ -29,7 +29,7 @@ function primeTest(bits: number, checks = 0): number {
   return power(bits) * Math.max(checks, bits > 2048 ? 128 : 64);
 }
 
-export function pbkdf2Cost(iterations: number, length: number, digest: string): number {
+function pbkdf2Cost(iterations: number, length: number, digest: string): number {
   return scaled(iterations * Math.ceil(length / SHORTEST_DIGEST), () => {
     // Each block also starts with a copy of the keyed hash.
     return (iterations + 1) * Math.ceil(length / speed().digestSize(digest)) * speed().pbkdf2Speed(digest);
