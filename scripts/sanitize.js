@@ -1,9 +1,10 @@
 // Runs the tests of the native parts against an addon built with sanitizers, in a copy of the checkout.
 // Usage: node scripts/sanitize.js address|thread [TEST_FILE...]
-const { execFileSync, spawnSync } = require('node:child_process');
+const { execFileSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const { compileAddon } = require('../dist/timeouts/compile.js');
+const { runTests } = require('./run-tests.js');
 
 const SANITIZERS = {
   address: { flag: '-fsanitize=address,undefined', runtime: 'libasan.so' },
@@ -45,12 +46,11 @@ async function main() {
     TSAN_OPTIONS: `${log}:ignore_noninstrumented_modules=1:exitcode=0:die_after_fork=0`,
   };
   const files = chosen.length > 0 ? chosen : TESTS.map((name) => `test/${name}.test.js`);
-  const args = ['--test', '--test-concurrency=2', '--test-reporter=spec', ...files];
-  const { status } = spawnSync(process.execPath, args, { cwd: copy, env, stdio: 'inherit' });
+  const passed = runTests(files, { cwd: copy, env });
   const found = fs.readdirSync(reports);
   for (const name of found) console.error(fs.readFileSync(path.join(reports, name), 'utf8'));
   console.log(`The ${kind} sanitizer wrote ${found.length} reports.`);
-  process.exitCode = found.length > 0 ? 1 : (status ?? 1);
+  process.exitCode = passed && found.length === 0 ? 0 : 1;
 }
 
 main();

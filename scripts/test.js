@@ -1,12 +1,11 @@
 // Runs the tests on this Node.
 //   FOLDER...      only those under these folders of test/
 //   --every-node   leave out *.once.test.js, which do not depend on Node's version
-const { spawnSync } = require('node:child_process');
 const fs = require('node:fs');
-const os = require('node:os');
 const path = require('node:path');
 const { parseArgs } = require('node:util');
 const { installTestPackages } = require('./install-packages.js');
+const { runTests } = require('./run-tests.js');
 
 const root = path.join(__dirname, '../test');
 const { values, positionals } = parseArgs({
@@ -21,12 +20,6 @@ const files = folders
   .filter((file) => file.endsWith('.test.js') && !(values['every-node'] && file.endsWith('.once.test.js')));
 
 installTestPackages();
-// Much of the time goes on waiting for limits to pass, so one file more than there are cores.
-const flags = ['--test', `--test-concurrency=${os.availableParallelism() + 1}`, '--test-reporter=spec'];
 // Tools that the tests start, such as npm, must run on this Node too.
 const PATH = [path.dirname(process.execPath), process.env.PATH].join(path.delimiter);
-const { status } = spawnSync(process.execPath, [...flags, ...files], {
-  stdio: 'inherit',
-  env: { ...process.env, PATH },
-});
-process.exitCode = status ?? 1;
+process.exitCode = runTests(files, { env: { ...process.env, PATH } }) ? 0 : 1;

@@ -44,7 +44,8 @@ test('every exported value has a user in another file', () => {
   const words = [...texts, ...others].map(([file, text]) => [file, new Set(text.match(/\w+/g))]);
   const unused = [];
   for (const [file, text] of texts) {
-    if (LAYERS[1].includes(partOf(file))) continue;
+    // Applications use the entry points, and Node calls the module hooks.
+    if (LAYERS[1].includes(partOf(file)) || file.endsWith('hooks-thread.ts')) continue;
     for (const [, name] of text.matchAll(
       /^export (?:async |abstract )?(?:function\*?|const|let|class) (\w+)/gm,
     )) {

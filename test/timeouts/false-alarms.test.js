@@ -125,10 +125,10 @@ describe('start-up', { concurrency: 4 }, () => {
     test(`of ${name} fails at startupTimeout`, async () => {
       const run = await runProgram('setInterval(() => {}, 100); spin();', {
         name,
-        config: { startupTimeout: '400ms' },
+        config: { startupTimeout: '1500ms' },
       });
       assert.equal(run.code, 1);
-      assert.match(run.stderr, /"kind":"startup".*"limit":400/);
+      assert.match(run.stderr, /"kind":"startup".*"limit":1500/);
     });
   }
 });

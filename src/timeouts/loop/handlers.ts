@@ -26,8 +26,9 @@ export function createHandlers(
       else limits.glance(callback);
     },
 
-    timeOut(limit, elapsed, isStartup, isInRegex) {
+    timeOut(limit, elapsed, hasStartupLimit, isInRegex) {
       const stack = stackBeneath(handlers.timeOut, isInRegex && settings.mode === 'report');
+      const isStartup = hasStartupLimit || (limit === settings.startupTimeout && startup.isEvaluating(stack));
       const [kind, subject] = isStartup ? ['startup', 'Start-up'] : ['callback', 'A callback'];
       const error = timedOut({ kind, subject, limit, elapsed, origin: { stack } });
       if (isStartup) markFatal(error);

@@ -45,6 +45,11 @@ export class Startup {
     return stackBeneath(this.isLoading, true, LOADER_DEPTH).includes('node:internal/modules/');
   }
 
+  /** Whether `stack` is that of an ES module entry script in the middle of its evaluation. */
+  isEvaluating(stack: string): boolean {
+    return this.#isEntryPending && stack.includes('node:internal/modules/esm/module_job');
+  }
+
   readonly #onImport = (context: unknown): void => void this.#imports.add(context);
 
   /** Node 26 imports an entry script synchronously, and has a result only if it has yet to await something. */
