@@ -1,4 +1,4 @@
-// The table of stalls. ROWS=pattern runs only the rows whose id matches.
+// The table of stalls. ROWS=pattern runs only the rows whose "group: id" matches.
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
@@ -34,11 +34,10 @@ async function launch(rows) {
   return { child: start(args, { command, env, cwd: folder, killAfter: 90_000 }), close };
 }
 
-async function check(child, { id, outcome }, t) {
+async function check(child, { id, outcome }) {
   if (outcome === 'reported')
     return child.until(({ incidents }) => incidents.some(({ type }) => type === 'timeout'));
   const { ending, incidents } = await child.until(({ printed }) => printed.find((line) => line.id === id));
-  if (process.env.ROWS) t.diagnostic(`${incidents.at(-1)?.elapsed} ms`);
   if (outcome !== 'swallowed') assert.equal(ending, 'TimeoutError');
   assert.ok(
     incidents.some(({ type }) => type === 'timeout'),
@@ -68,7 +67,7 @@ describe('stalls', { concurrency: 3 }, () => {
     test(`${rows[0].group}, from ${rows[0].id}`, { concurrency: 1 }, async (batch) => {
       const { child, close } = await launch(rows);
       try {
-        for (const row of rows) await batch.test(row.id, (t) => check(child, row, t));
+        for (const row of rows) await batch.test(row.id, () => check(child, row));
       } finally {
         await child.stop();
         await close?.();
