@@ -13,6 +13,20 @@ const COMPILE =
 // The addon's threads outlive the Worker that first loaded it, so it is never unloaded.
 const LINK = '-shared -pthread -Wl,-z,nodelete -Wl,-z,noexecstack -Wl,--as-needed';
 
+const COMMON_HEADERS = [
+  'node.h',
+  'uv.h',
+  'algorithm',
+  'condition_variable',
+  'deque',
+  'functional',
+  'map',
+  'ranges',
+];
+const PRECOMPILE_FROM = 4;
+/** A container may see many more cores than it has memory for. */
+const MOST_JOBS = 8;
+
 export interface CompileOptions {
   /** The Node to compile for. */
   node?: string | undefined;
@@ -84,6 +98,15 @@ function inputsOf(object: string): string[] {
   return words.slice(1).map((word) => word.replaceAll('\\ ', ' '));
 }
 
+/** Reading these is most of the work of each file. Returns the flags that use the result. */
+async function precompileHeaders(folder: string, flags: string[]): Promise<string[]> {
+  const header = join(folder, 'common.h');
+  const text = COMMON_HEADERS.map((name) => `#include <${name}>\n`).join('');
+  if (!fs.existsSync(header)) fs.writeFileSync(header, text);
+  await compiler([...flags, '-x', 'c++-header', header, '-o', `${header}.gch`]);
+  return ['-include', header];
+}
+
 /** Compiles native/ with the system's C++ compiler, with no download, and returns the binary's path. */
 export async function compileAddon(options: CompileOptions = {}): Promise<string> {
   const { node = process.execPath, flags = [], output = PREBUILDS } = options;
@@ -101,14 +124,17 @@ export async function compileAddon(options: CompileOptions = {}): Promise<string
     .sort();
   const objectOf = (source: string): string => join(folder, `${source.replaceAll('/', '-')}.o`);
   const stale = sources.filter((source) => !isFresh(objectOf(source), inputsOf(objectOf(source))));
+  const common = [...COMPILE.split(' '), ...flags, ...includes];
+  if (stale.length > PRECOMPILE_FROM) common.push(...(await precompileHeaders(folder, common)));
   const work = async (): Promise<void> => {
     for (let source = stale.pop(); source !== undefined; source = stale.pop()) {
       const object = objectOf(source);
       const files = ['-MMD', '-MF', `${object}.d`, '-c', join(ROOT, 'native', source), '-o', object];
-      await compiler([...COMPILE.split(' '), ...flags, ...includes, ...files]);
+      await compiler([...common, ...files]);
     }
   };
-  await Promise.all(Array.from({ length: availableParallelism() }, work));
+  await Promise.all(Array.from({ length: Math.min(availableParallelism(), MOST_JOBS) }, work));
+  fs.rmSync(join(folder, 'common.h.gch'), { force: true });
 
   // A running process may have the old binary mapped, so it is replaced and never written to.
   const binary = join(output, addonName(abi));

@@ -3,7 +3,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { ROOT, scratch } = require('../support/process.js');
+const { ROOT, scratch, needsTool } = require('../support/process.js');
 const { nodeGyp, succeed } = require('./build.js');
 
 /** The example, with the parts of the package that an addon's build uses installed beside it. */
@@ -31,7 +31,7 @@ test('node-gyp builds both forms', async () => {
   }
 });
 
-test('CMake builds the Node-API form', async () => {
+test('CMake builds the Node-API form', needsTool('cmake'), async () => {
   const folder = project();
   const output = path.join(folder, 'build');
   await succeed('cmake', ['-S', folder, '-B', output]);

@@ -4,7 +4,7 @@ const net = require('node:net');
 const path = require('node:path');
 const { describe, it } = require('node:test');
 const Redis = require('ioredis');
-const { runScript, scratch, start } = require('../support/process.js');
+const { needsTool, runScript, scratch, start } = require('../support/process.js');
 const { HANDLER, copyOfParapet, eventually, incidentOf, request, serve, statusOf } = require('./support.js');
 
 const STALL = '/x?stall';
@@ -49,7 +49,7 @@ async function earnBan(server, from) {
   assert.equal(await statusOf(server, '/', { from }), 429);
 }
 
-describe('bans through Redis', { concurrency: 3 }, () => {
+describe('bans through Redis', { ...needsTool('redis-server'), concurrency: 3 }, () => {
   it('add up the timeouts of two servers, reach a later one, and can be lifted', async (t) => {
     const port = await freePort();
     await startRedis(t, port);

@@ -1,10 +1,11 @@
 const assert = require('node:assert/strict');
-const { execSync } = require('node:child_process');
 const path = require('node:path');
 const { pipeline } = require('node:stream/promises');
 const { describe, it } = require('node:test');
-const { CLI, packages, runCli, scratch, start } = require('../support/process.js');
+const { CLI, findTool, needsTool, packages, runCli, scratch, start } = require('../support/process.js');
 const { SAMPLE } = require('./incident-logs.js');
+
+const CHROMIUM = ['chromium', 'chromium-browser'];
 
 describe('parapet report', { concurrency: 2 }, () => {
   it('streams a million distinct lines through a small heap, and finds a culprit that comes late', async () => {
@@ -37,45 +38,47 @@ describe('parapet report', { concurrency: 2 }, () => {
     assert.equal((await runCli(['report', 'log'], { cwd })).stderr, '');
   });
 
-  it('writes a page that works alone in Chromium, and keeps markup as text', async (t) => {
-    const cwd = scratch({ log: SAMPLE });
-    await runCli(['report', 'log', '--html', 'page.html'], { cwd });
-    const browser = await require(path.join(packages('production'), 'puppeteer-core')).launch({
-      executablePath: execSync('command -v chromium || command -v chromium-browser', {
-        encoding: 'utf8',
-      }).trim(),
-      args: ['--no-sandbox', '--host-resolver-rules=MAP * ~NOTFOUND'],
-      pipe: true,
-      timeout: 90_000,
-    });
-    t.after(() => browser.close());
-    const page = await browser.newPage();
-    const events = [];
-    page
-      .on('request', (request) => events.push(request.url()))
-      .on('console', (note) => events.push(note.text()));
-    await page.goto(`file://${cwd}/page.html`);
-    // biome-ignore lint/performance/useDomNodeTextContent: only what is shown counts
-    const visibleText = () => page.$eval('body', (body) => body.innerText);
+  it(
+    'writes a page that works alone in Chromium, and keeps markup as text',
+    needsTool(...CHROMIUM),
+    async (t) => {
+      const cwd = scratch({ log: SAMPLE });
+      await runCli(['report', 'log', '--html', 'page.html'], { cwd });
+      const browser = await require(path.join(packages('production'), 'puppeteer-core')).launch({
+        executablePath: findTool(...CHROMIUM),
+        args: ['--no-sandbox', '--host-resolver-rules=MAP * ~NOTFOUND'],
+        pipe: true,
+        timeout: 90_000,
+      });
+      t.after(() => browser.close());
+      const page = await browser.newPage();
+      const events = [];
+      page
+        .on('request', (request) => events.push(request.url()))
+        .on('console', (note) => events.push(note.text()));
+      await page.goto(`file://${cwd}/page.html`);
+      // biome-ignore lint/performance/useDomNodeTextContent: only what is shown counts
+      const visibleText = () => page.$eval('body', (body) => body.innerText);
 
-    assert.deepEqual(events, [`file://${cwd}/page.html`]);
-    assert.equal(await page.title(), 'Parapet report');
-    assert.equal((await page.$$('img, script')).length, 0);
-    assert.match(await visibleText(), /GET \/<img src=x onerror="document.title=1"><script>/);
+      assert.deepEqual(events, [`file://${cwd}/page.html`]);
+      assert.equal(await page.title(), 'Parapet report');
+      assert.equal((await page.$$('img, script')).length, 0);
+      assert.match(await visibleText(), /GET \/<img src=x onerror="document.title=1"><script>/);
 
-    const bars = await page.$$eval('.bars div', (all) =>
-      all.filter((bar) => bar.firstChild).map((bar) => [bar.title, bar.firstChild.offsetHeight]),
-    );
-    const [tallest] = bars.toSorted((a, b) => b[1] - a[1]);
-    assert.equal(tallest[0], '2026-03-01 12:01:00: 12 timeouts, 1 ban');
-    assert.ok(tallest[1] > 100);
+      const bars = await page.$$eval('.bars div', (all) =>
+        all.filter((bar) => bar.firstChild).map((bar) => [bar.title, bar.firstChild.offsetHeight]),
+      );
+      const [tallest] = bars.toSorted((a, b) => b[1] - a[1]);
+      assert.equal(tallest[0], '2026-03-01 12:01:00: 12 timeouts, 1 ban');
+      assert.ok(tallest[1] > 100);
 
-    assert.match(await visibleText(), /at parse \(.*lexer.js:88:5\)\nat handle/);
-    assert.doesNotMatch(await visibleText(), /routes.js:10:5\)[\s\S]*By denied line/);
-    await page.click('tr:nth-child(2) summary');
-    assert.match(await visibleText(), /routes.js:10:5\)[\s\S]*By denied line/);
+      assert.match(await visibleText(), /at parse \(.*lexer.js:88:5\)\nat handle/);
+      assert.doesNotMatch(await visibleText(), /routes.js:10:5\)[\s\S]*By denied line/);
+      await page.click('tr:nth-child(2) summary');
+      assert.match(await visibleText(), /routes.js:10:5\)[\s\S]*By denied line/);
 
-    await page.setViewport({ width: 375, height: 700 });
-    assert.equal(await page.$eval('html', (root) => root.scrollWidth), 375);
-  });
+      await page.setViewport({ width: 375, height: 700 });
+      assert.equal(await page.$eval('html', (root) => root.scrollWidth), 375);
+    },
+  );
 });

@@ -36,6 +36,17 @@ function packages(name) {
   return path.join(ROOT, 'test/packages', name, 'node_modules');
 }
 
+/** The path of the first of `names` that is on the PATH. */
+function findTool(...names) {
+  const folders = process.env.PATH.split(path.delimiter);
+  return names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(fs.existsSync);
+}
+
+/** The options of a test that needs a tool. It is skipped by name without it, except in CI. */
+function needsTool(...names) {
+  return { skip: !process.env.CI && findTool(...names) === undefined && `needs ${names[0]} on the PATH` };
+}
+
 function jsonLines(text) {
   return text
     .split('\n')
@@ -115,4 +126,17 @@ function startScript(source, options = {}) {
 const runScript = (source, options) => startScript(source, options).exited;
 const runCli = (args, options) => start([CLI, ...args], options).exited;
 
-module.exports = { CLI, MAJOR, REGISTER, ROOT, packages, runCli, runScript, scratch, start, startScript };
+module.exports = {
+  CLI,
+  MAJOR,
+  REGISTER,
+  ROOT,
+  findTool,
+  needsTool,
+  packages,
+  runCli,
+  runScript,
+  scratch,
+  start,
+  startScript,
+};

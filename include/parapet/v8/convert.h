@@ -116,7 +116,7 @@ struct Convert<std::string> {
 
 template <typename T>
 struct Convert<std::optional<T>> {
-  static std::string Expected() { return std::string(Convert<T>::Expected()) + " or undefined"; }
+  static std::string Expected() { return std::string(Convert<T>::Expected()).append(" or undefined"); }
   static Verdict Read(v8::Isolate* isolate, v8::Local<v8::Value> value, std::optional<T>& out) {
     return value->IsUndefined() ? Verdict::kOk : Convert<T>::Read(isolate, value, out.emplace());
   }
