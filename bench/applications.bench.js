@@ -53,11 +53,11 @@ function inbox(app, variant) {
 /** Starts one process, and gives a function that has it work for a turn. */
 async function contender(name, variant, running) {
   const app = launch(name, WATCHDOGS[variant]);
-  running.push(app);
+  running.apps.push(app);
   const next = inbox(app, variant);
   const server = await next();
   const load = server.port ? pausedLoad(server) : undefined;
-  if (load) running.push(load);
+  if (load) running.loads.push(load);
   const turn = () => {
     app.child.send(TURN, () => {});
     return next();
@@ -67,7 +67,7 @@ async function contender(name, variant, running) {
 
 /** Compares the elapsed time of one operation, and its CPU time over all threads in the same turns. */
 async function measure(name) {
-  const running = [];
+  const running = { apps: [], loads: [] };
   const each = (make) => Object.fromEntries(Object.keys(WATCHDOGS).map((key) => [key, make(key)]));
   try {
     const turns = {};
@@ -89,7 +89,8 @@ async function measure(name) {
     );
     return { elapsed, cpu };
   } finally {
-    await Promise.all(running.map((part) => part.stop()));
+    const stop = (parts) => Promise.all(parts.map((part) => part.stop()));
+    await stop(running.loads).finally(() => stop(running.apps));
   }
 }
 

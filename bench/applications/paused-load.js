@@ -39,7 +39,10 @@ function pausedLoad({ port, requests }) {
     async stop() {
       if (!wrk) return;
       wrk.child.kill('SIGCONT');
-      const { stdout, stderr } = await wrk.stop('SIGINT');
+      // Only a signal that reaches its main thread ends wrk, and the other thread may take the first.
+      const interrupts = setInterval(() => wrk.child.kill('SIGINT'), 50);
+      const { stdout, stderr } = await wrk.exited;
+      clearInterval(interrupts);
       const problem = /Non-2xx.*/.exec(stdout)?.[0] ?? stderr.trim();
       if (problem) throw new Error(`wrk: ${problem}`);
     },
