@@ -1,6 +1,7 @@
 // One operation downloads a file of 1 MiB to disk from a seeder in the same process, over loopback.
 const assert = require('node:assert/strict');
 const { randomBytes } = require('node:crypto');
+const { subscribe } = require('node:diagnostics_channel');
 const { once } = require('node:events');
 const fs = require('node:fs/promises');
 const { promisify } = require('node:util');
@@ -22,6 +23,9 @@ const LOOPBACK_ONLY = {
 };
 
 module.exports = async () => {
+  // Waits for delayed acknowledgements would take most of the time, and hide any overhead.
+  for (const side of ['client', 'server'])
+    subscribe(`net.${side}.socket`, ({ socket }) => socket.setNoDelay());
   const { default: WebTorrent } = await importLibrary('webtorrent');
   const [seeder, leecher] = [new WebTorrent(LOOPBACK_ONLY), new WebTorrent(LOOPBACK_ONLY)];
   await fs.writeFile('film.bin', randomBytes(SIZE));
