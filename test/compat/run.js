@@ -29,11 +29,12 @@ function parseTap(text) {
 }
 
 /** The preload goes in NODE_OPTIONS, so that the processes which a test starts have it too. */
-async function runFile({ folder, nodeArgs = [] }, file, preloaded) {
+async function runFile({ folder, nodeArgs = [], stalling = [] }, file, preloaded) {
   const home = scratch();
   const log = path.join(home, 'incidents.jsonl');
   const NODE_OPTIONS = preloaded ? `--require ${JSON.stringify(REGISTER)}` : '';
   const env = { HOME: home, TMPDIR: home, PARAPET_LOG: log, NODE_OPTIONS };
+  if (stalling.includes(file)) env.PARAPET_TIMEOUT = '60s';
   const args = [...nodeArgs, '--test-reporter=tap', file];
   const { stdout, code, signal } = await start(args, { cwd: folder, env, killAfter: KILL_AFTER }).exited;
   const incidents = fs.existsSync(log) ? fs.readFileSync(log, 'utf8').split('\n').filter(Boolean) : [];

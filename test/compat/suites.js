@@ -1,6 +1,7 @@
 // The suites that test/compat/run.js compares. Their versions are in packages/package.json.
 // `files` matches paths inside the package. `leftOut` gives the reason for each file that is not run:
 // only tests that stay on loopback and local files may run, so read a suite again when its version changes.
+// The files in `stalling` hold the event loop for over a second on plain Node too, and get a longer limit.
 const NODE_TEST = /^test\/.*\.test\.m?js$/;
 
 module.exports = {
@@ -16,7 +17,7 @@ module.exports = {
   '@fastify/compress': { files: NODE_TEST },
   '@fastify/cookie': { files: NODE_TEST },
   '@fastify/send': { files: NODE_TEST, nodeArgs: ['--require', require.resolve('./loopback.js')] },
-  'sonic-boom': { files: NODE_TEST },
+  'sonic-boom': { files: NODE_TEST, stalling: ['test/sync.test.js', 'test/write.test.js'] },
   'thread-stream': {
     files: NODE_TEST,
     nodeArgs: ['--expose-gc'],
