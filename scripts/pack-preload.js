@@ -13,16 +13,28 @@ const ROOTS = [
   'timeouts/addon-tasks.js',
   'http/install.js',
   'http/long-responses.js',
-  'http/servers.js',
 ];
 
-/** What tsc makes of an `import`. A lazy `require` is indented, and stays a file of its own. */
+/**
+ * These load on first use, inside a call of the application's. It may have mocked `fs` or given up its rights
+ * by then, or a deployment may have removed the files, so they are packed too, with all of timeouts/work.
+ */
+const LATE_ROOTS = [
+  'http/servers.js',
+  'http/slices-http1.js',
+  'http/slices-http2.js',
+  'timeouts/pool/lookups.js',
+];
+
+/** What tsc makes of an `import`. A lazy `require` is indented. */
 const STATIC_IMPORT = /^(?:const \w+ = (?:\w+\()?)?require\("(\.[^"]+)"\)/gm;
 
 /** The source of this function becomes the end of dist/register.js. */
 function runPacked(factories) {
   const Module = require('node:module');
   const { dirname, posix, sep } = require('node:path');
+  // Apart from require.cache, which the application may clear.
+  const modules = new Map();
   const run = (name, target) => {
     const viaNode = () => Module.createRequire(target.filename);
     const local = (specifier) => {
@@ -35,9 +47,11 @@ function runPacked(factories) {
   };
   const load = (name) => {
     const filename = `${__dirname}${sep}${name.replaceAll('/', sep)}`;
-    if (require.cache[filename] !== undefined) return require.cache[filename].exports;
+    const known = modules.get(name) ?? require.cache[filename];
+    if (known !== undefined) return known.exports;
     const target = Object.assign(new Module(filename), { filename, paths: module.paths });
     require.cache[filename] = target;
+    modules.set(name, target);
     run(name, target);
     target.loaded = true;
     return target.exports;
@@ -45,16 +59,31 @@ function runPacked(factories) {
   run('register.js', module);
 }
 
-function packPreload(dist) {
-  const names = new Set(ROOTS);
-  const entries = [];
+/** The source of each root, and of all that it imports. */
+function sourcesFrom(dist, roots) {
+  const names = new Set(roots);
+  const sources = new Map();
   for (const name of names) {
     const source = fs.readFileSync(path.join(dist, name), 'utf8');
     for (const [, specifier] of source.matchAll(STATIC_IMPORT))
       names.add(path.posix.join(path.posix.dirname(name), specifier));
-    // The parentheses make V8 compile the function at once, instead of parsing it twice.
-    entries.push(`['${name}', (function (exports, require, module, __filename, __dirname) {\n${source}})]`);
+    sources.set(name, source);
   }
+  return sources;
+}
+
+function packPreload(dist) {
+  const guards = fs
+    .readdirSync(path.join(dist, 'timeouts/work'), { recursive: true })
+    .filter((name) => name.endsWith('.js'))
+    .map((name) => path.posix.join('timeouts/work', ...name.split(path.sep)))
+    .sort();
+  const atStart = sourcesFrom(dist, ROOTS);
+  const entries = [...sourcesFrom(dist, [...ROOTS, ...LATE_ROOTS, ...guards])].map(([name, source]) => {
+    const factory = `function (exports, require, module, __filename, __dirname) {\n${source}}`;
+    // The parentheses make V8 compile the function at once, instead of parsing it twice.
+    return `['${name}', ${atStart.has(name) ? `(${factory})` : factory}]`;
+  });
   fs.writeFileSync(
     path.join(dist, 'register.js'),
     `(${runPacked})(new Map([\n${entries.join(',\n')}\n]));\n`,

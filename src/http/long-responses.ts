@@ -2,7 +2,6 @@
 // back-pressure, callbacks and events stay its own; the slicing happens beneath, where the bytes leave.
 import { whenLoaded } from '../builtins.js';
 import type { Settings } from '../config/settings.js';
-import { keepSources } from '../timeouts/work/kept-sources.js';
 import { lazy, type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
 
 /** Characters. A string up to this length takes a few milliseconds at most. */
@@ -10,9 +9,8 @@ const LONG = 2 ** 19;
 
 type Send = (response: Unchecked, text: string, encoding: unknown, call: () => unknown) => unknown;
 
-const load = keepSources(__dirname);
-const http1 = lazy((): Send => (load('./slices-http1.js') as typeof import('./slices-http1.js')).sendLong);
-const http2 = lazy((): Send => (load('./slices-http2.js') as typeof import('./slices-http2.js')).sendLong);
+const http1 = lazy((): Send => (require('./slices-http1.js') as typeof import('./slices-http1.js')).sendLong);
+const http2 = lazy((): Send => (require('./slices-http2.js') as typeof import('./slices-http2.js')).sendLong);
 
 function watch(prototype: object, name: string, sender: () => Send): void {
   // Tracing libraries patch the parent's method later on, and must still be called.

@@ -117,6 +117,9 @@ async function main(names) {
     return 2;
   }
   installPackages(PACKAGES);
+  // Two suites spell this package differently, and npm installs only one of two names that differ by case.
+  const alias = path.join(PACKAGES, 'node_modules/jsonstream');
+  if (!fs.existsSync(alias)) fs.symlinkSync('JSONStream', alias);
   const table = {};
   for (const name of names) {
     console.log(`Running ${name} on Node ${process.version}`);

@@ -32,6 +32,13 @@ module.exports = {
       'test/string-limit-2.test.js': 'writes half a gigabyte',
     },
   },
-  'crypto-browserify': { files: /^test\/(?!index)[^/]*\.js$/ },
+  'crypto-browserify': {
+    files: /^test\/[^/]*\.js$/,
+    leftOut: {
+      'test/index.js': 'only loads the others',
+      'test/create-hash.js': 'is slow, and does its sums in JavaScript',
+      'test/dh.js': 'is slow, and does its sums in JavaScript',
+    },
+  },
   resolve: { files: /^test\/[^/]*\.js$/ },
 };

@@ -99,7 +99,7 @@ describe('with the preload', { concurrency: true }, () => {
     fs.cpSync(path.join(ROOT, 'dist'), path.join(copy, 'dist'), { recursive: true });
     fs.symlinkSync(path.join(ROOT, 'prebuilds'), path.join(copy, 'prebuilds'));
     const remove = 'if (process.env.COPY) require("node:fs").rmSync(process.env.COPY, { recursive: true });';
-    await assertUnchanged(`require('node:net');\n${remove}\n(${useGuards})();`, {
+    await assertUnchanged(`${remove}\n(${useGuards})();`, {
       plain: true,
       nodeArgs: ['--require', path.join(copy, 'dist/register.js')],
       env: { COPY: path.join(copy, 'dist') },

@@ -3,7 +3,6 @@ import { isMainThread } from 'node:worker_threads';
 import { afterLoad } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
 import { unprotected } from '../../incidents/unprotected.js';
-import { keepSources } from '../work/kept-sources.js';
 import { type FsBinding, guardBinding } from './fs-binding.js';
 import { partitionWrites } from './large-writes.js';
 import { type Functions, nodeBinding } from './native.js';
@@ -32,11 +31,10 @@ function guardFiles(binding: FsBinding): void {
 
 function guardLookups(): void {
   const binding = nodeBinding<Functions>('cares_wrap') ?? {};
-  const load = keepSources(__dirname);
   let lookups: typeof import('./lookups.js') | undefined;
   for (const kind of ['getaddrinfo', 'getnameinfo'] as const) {
     replace(binding, kind, (original) => (...args): number => {
-      lookups ??= load('./lookups.js') as typeof import('./lookups.js');
+      lookups ??= require('./lookups.js') as typeof import('./lookups.js');
       new lookups.Lookup(kind, args, original, slowHosts).submit();
       return 0;
     });

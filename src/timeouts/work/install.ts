@@ -1,17 +1,14 @@
 // Limits on core calls that are bound by the processor or by a child. Each guard loads with its module.
 import { whenLoaded } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
-import { keepSources } from './kept-sources.js';
 import './originals.js';
 
 type Guard = { guard(module: unknown): void };
 
-const load = keepSources(__dirname);
-
 const guardWith =
   (file: string) =>
   (module: unknown): void =>
-    (load(file) as Guard).guard(module);
+    (require(file) as Guard).guard(module);
 
 export function install({ mode }: Settings): void {
   whenLoaded('crypto', guardWith('./crypto/guard.js'));
