@@ -12,7 +12,9 @@ const tracked = (...patterns) =>
 
 execFileSync('clang-format', ['--dry-run', '--Werror', ...tracked('*.cc', '*.h')], { stdio: 'inherit' });
 
-const flags = ['-std=c++20', '-fno-exceptions', ...findHeaders(process.execPath).includes];
+// clang-tidy may be installed without a compiler's own headers, such as stddef.h.
+const builtin = execFileSync('c++', ['-print-file-name=include'], { encoding: 'utf8' }).trim();
+const flags = ['-std=c++20', '-fno-exceptions', '-idirafter', builtin, ...findHeaders(process.execPath).includes];
 const waiting = tracked('native/*.cc', 'examples/safe-addon/*.cc');
 
 function tidyNext() {
