@@ -14,7 +14,13 @@ execFileSync('clang-format', ['--dry-run', '--Werror', ...tracked('*.cc', '*.h')
 
 // clang-tidy may be installed without a compiler's own headers, such as stddef.h.
 const builtin = execFileSync('c++', ['-print-file-name=include'], { encoding: 'utf8' }).trim();
-const flags = ['-std=c++20', '-fno-exceptions', '-idirafter', builtin, ...findHeaders(process.execPath).includes];
+const flags = [
+  '-std=c++20',
+  '-fno-exceptions',
+  '-idirafter',
+  builtin,
+  ...findHeaders(process.execPath).includes,
+];
 const waiting = tracked('native/*.cc', 'examples/safe-addon/*.cc');
 
 function tidyNext() {

@@ -41,7 +41,7 @@ export function surviveTimeouts(native: NativeLoop | undefined): void {
   const emit: Emit = function emit(...args) {
     const [event, subject, promise] = args;
     if (event === 'unhandledRejection' && isSurvivable(subject)) {
-      if (promise instanceof Promise) rejected.add(promise);
+      if (typeof promise === 'object' && promise !== null) rejected.add(promise);
       recover(subject);
       return true;
     }

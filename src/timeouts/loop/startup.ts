@@ -8,6 +8,10 @@ const IMPORT_RETURN = 'tracing:module.import:end';
 const IMPORT_END = 'tracing:module.import:asyncEnd';
 const LOADER_DEPTH = 200;
 
+// Taken before fake timers can replace them.
+const { nextTick } = process;
+const { queueMicrotask } = globalThis;
+
 /** Node 20 traces no imports, but has this listener on `exit` while an ES module entry is pending. */
 function isEntryMarker(listener: { name: string }): boolean {
   return listener.name === 'handleProcessExit';
@@ -26,7 +30,7 @@ export class Startup {
     subscribe(IMPORT_START, this.#onImport);
     subscribe(IMPORT_RETURN, this.#onReturn);
     subscribe(IMPORT_END, this.#onImported);
-    process.nextTick(this.#checkSoon);
+    nextTick(this.#checkSoon);
   }
 
   /** A server that takes requests has started, whatever its entry script still waits for. */
@@ -64,7 +68,7 @@ export class Startup {
   };
 
   /** After the promise jobs, in which one import may follow on another. */
-  readonly #checkSoon = (): void => queueMicrotask(() => process.nextTick(this.#check));
+  readonly #checkSoon = (): void => queueMicrotask(() => nextTick(this.#check));
 
   readonly #check = (): void => {
     if (!this.#isEntryPending || this.#imports.size > 0) return;
