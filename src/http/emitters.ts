@@ -1,5 +1,6 @@
 // Carries a request's scope into the events of its streams, which Node emits in the socket's context.
 import type { EventEmitter } from 'node:events';
+import type { ServerResponse } from 'node:http';
 import { TimeoutError } from '../errors.js';
 import { scopes } from '../incidents/scope.js';
 import { recover } from '../timeouts/loop/recovery.js';
@@ -8,27 +9,9 @@ import type { Exchange } from './exchange.js';
 export type Emit = (this: EventEmitter, event: string | symbol, ...args: unknown[]) => boolean;
 export type EmitArguments = Parameters<Emit>;
 
-/** Its constructor returns `target`, so a subclass adds its private fields to that object. */
-class Adopt {
-  constructor(target: object) {
-    // biome-ignore lint/correctness/noConstructorReturn: see above
-    return target;
-  }
-}
-
-/** As quick as a property, yet invisible to the application. */
-export class ExchangeTag extends Adopt {
-  #exchange: Exchange | undefined;
-
-  static set(target: object, exchange: Exchange): void {
-    const tagged = #exchange in target ? target : new ExchangeTag(target);
-    tagged.#exchange = exchange;
-  }
-
-  static get(target: object): Exchange | undefined {
-    return #exchange in target ? target.#exchange : undefined;
-  }
-}
+/** On a request, a response or a stream. A private field or a `WeakMap` would cost several times as much. */
+export const EXCHANGE: unique symbol = Symbol('parapet.exchange');
+export type Tagged = { [EXCHANGE]?: Exchange };
 
 /**
  * Gives `prototype` the `emit` that `wrap` makes. What it inherits is looked up at each call, because
@@ -74,13 +57,19 @@ export function emitFor(exchange: Exchange, emit: Emit, emitter: EventEmitter, a
   return true;
 }
 
-/** For the readable side: its listeners work for the request. */
-export function followBody(prototype: object): void {
+function release(stream: object): void {
+  const exchange = (stream as Tagged)[EXCHANGE];
+  if (exchange !== undefined) exchange.connection = undefined;
+}
+
+/** The listeners of a request's body work for that request. At `lastEvent` the client has gone. */
+export function followBody(prototype: object, lastEvent: string): void {
   wrapEmit(prototype, (inner) => {
     return function emit(...args) {
-      const [event] = args;
+      const event = args[0];
+      if (event === lastEvent) release(this);
       const carries = event === 'data' || event === 'end' || event === 'readable';
-      const exchange = carries && this.listenerCount(event) > 0 ? ExchangeTag.get(this) : undefined;
+      const exchange = carries && this.listenerCount(event) > 0 ? (this as Tagged)[EXCHANGE] : undefined;
       if (exchange === undefined) return inner().apply(this, args);
       if (scopes.getStore()?.request === exchange) return emitFor(exchange, inner(), this, args);
       return scopes.run(exchange, emitFor, exchange, inner(), this, args);
@@ -88,13 +77,11 @@ export function followBody(prototype: object): void {
   });
 }
 
-/** For the writable side: the exchange is over when it closes. */
-export function followReply(prototype: object): void {
-  wrapEmit(prototype, (inner) => {
-    return function emit(...args) {
-      const exchange = args[0] === 'close' ? ExchangeTag.get(this) : undefined;
-      if (exchange !== undefined) exchange.connection = undefined;
-      return inner().apply(this, args);
-    };
-  });
+/** Node takes the socket from a response once that has been sent. */
+export function followResponses(prototype: ServerResponse): void {
+  const { detachSocket: original } = prototype;
+  prototype.detachSocket = function detachSocket(socket): void {
+    release(this);
+    original.call(this, socket);
+  };
 }

@@ -29,9 +29,10 @@ function pathOf(target: string): string {
 /** One request and its reply: the scope of all the code that works for it. */
 export class Exchange implements Scope, ServedRequest {
   readonly method: string;
-  /** Gone once the reply has closed, so that a long-lived timer made for the request holds little. */
+  /** Gone once the reply has been sent or the client has left, so that a long-lived timer made for the request holds little. */
   connection: Connection | undefined;
   limit: number | undefined = undefined;
+  client: string | undefined = undefined;
   /** The key of the `routes` setting that matched. */
   route: string | undefined = undefined;
   /** Whether a `TimeoutError` has been thrown or delivered for this request. */

@@ -9,10 +9,11 @@ import { ResponseConnection, SocketConnection, StreamConnection } from './connec
 import {
   type Emit,
   type EmitArguments,
-  ExchangeTag,
+  EXCHANGE,
   emitFor,
   followBody,
-  followReply,
+  followResponses,
+  type Tagged,
   wrapEmit,
 } from './emitters.js';
 import { Exchange } from './exchange.js';
@@ -31,8 +32,8 @@ function once(prototype: object, follow: (prototype: object) => void): void {
 
 function followHttp(): typeof import('node:http') {
   const loaded = require('node:http') as typeof import('node:http');
-  followBody(loaded.IncomingMessage.prototype);
-  followReply(loaded.ServerResponse.prototype);
+  followBody(loaded.IncomingMessage.prototype, 'aborted');
+  followResponses(loaded.ServerResponse.prototype);
   return loaded;
 }
 
@@ -47,7 +48,8 @@ function serve(exchange: Exchange, emit: Emit, emitter: EventEmitter, args: Emit
 /** Nothing for what is no new HTTP/1 request: any server may use these event names, or emit one again. */
 function openHttp1([event, request, reply]: EmitArguments): Exchange | undefined {
   http ??= followHttp();
-  if (!(request instanceof http.IncomingMessage) || ExchangeTag.get(request) !== undefined) return undefined;
+  if (!(request instanceof http.IncomingMessage) || (request as Tagged)[EXCHANGE] !== undefined)
+    return undefined;
   const isRaw = event === 'upgrade' || event === 'connect';
   if (
     isRaw ? typeof (reply as Socket | undefined)?.end !== 'function' : !(reply instanceof http.ServerResponse)
@@ -57,15 +59,15 @@ function openHttp1([event, request, reply]: EmitArguments): Exchange | undefined
     ? new SocketConnection(request.headers, reply as Socket)
     : new ResponseConnection(request as IncomingMessage, reply as ServerResponse);
   const exchange = new Exchange(request.method ?? '', request.url ?? '', connection);
-  ExchangeTag.set(request, exchange);
-  if (!isRaw) ExchangeTag.set(reply as object, exchange);
+  (request as Tagged)[EXCHANGE] = exchange;
+  if (!isRaw) (reply as Tagged)[EXCHANGE] = exchange;
   return exchange;
 }
 
 /** The compatibility API makes its response after the stream's exchange has been opened. */
 function noteHttp2Response(response: unknown): void {
   const stream = (response as { stream?: unknown } | undefined)?.stream;
-  const connection = stream instanceof Object ? ExchangeTag.get(stream)?.connection : undefined;
+  const connection = stream instanceof Object ? (stream as Tagged)[EXCHANGE]?.connection : undefined;
   if (connection instanceof StreamConnection) connection.response = response as ServerResponse;
 }
 
@@ -81,11 +83,8 @@ function followSession(prototype: object): void {
         `${target}`,
         new StreamConnection(stream, headers),
       );
-      once(Object.getPrototypeOf(stream), (streams) => {
-        followBody(streams);
-        followReply(streams);
-      });
-      ExchangeTag.set(stream, exchange);
+      once(Object.getPrototypeOf(stream), (streams) => followBody(streams, 'close'));
+      (stream as Tagged)[EXCHANGE] = exchange;
       return serve(exchange, inner(), this, args);
     };
   });

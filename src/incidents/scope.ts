@@ -4,6 +4,8 @@ import type { RequestSummary } from './incident.js';
 
 /** A request, as the layers below `http` see it. */
 export interface ServedRequest {
+  /** Who answers for the request's first timeout, where bans are on. */
+  client: string | undefined;
   /** May run in the middle of a regex match, so it must not use a regex itself. */
   summary(): RequestSummary;
   /** Notes that the request's work gets a `TimeoutError`, so that a late reply must do no harm. */

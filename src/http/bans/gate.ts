@@ -17,13 +17,6 @@ import { Fleet, findRedisLibraries } from './redis.js';
 import { type BanRules, banRules } from './rules.js';
 import { BanTable } from './table.js';
 
-declare module '../../incidents/scope.js' {
-  interface ServedRequest {
-    /** Who answers for the request's first timeout. A `WeakMap` would cost a hundredth of the throughput. */
-    client?: string | undefined;
-  }
-}
-
 const settled: Promise<void> = Promise.resolve();
 
 /** The list fills once a server listens. */
