@@ -1,5 +1,5 @@
 import { syncBuiltinESMExports } from 'node:module';
-import { shared } from './shared.js';
+import { shared } from './singletons.js';
 
 /** Node appends "NativeModule <id>" here once a core module has loaded, and before anyone receives it. */
 const loadList: unknown = (process as { moduleLoadList?: unknown }).moduleLoadList;

@@ -1,4 +1,4 @@
-import { shared } from './shared.js';
+import { shared } from './singletons.js';
 
 /** Every code that Parapet puts on an error. A test holds docs/errors.md to this list. */
 export const ERROR_CODES = [

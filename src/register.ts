@@ -3,7 +3,7 @@ import { isInternalThread, isMainThread } from 'node:worker_threads';
 import { hasLoaded } from './builtins.js';
 import { currentSettings } from './config/current.js';
 import type { Settings } from './config/settings.js';
-import { shared } from './shared.js';
+import { shared } from './singletons.js';
 import { preloadInWorkers } from './workers.js';
 
 type Part = { install(settings: Settings): void };

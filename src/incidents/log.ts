@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, writeSync } from 'node:fs';
 import { setTimeout } from 'node:timers';
 import { currentSettings } from '../config/current.js';
-import { shared } from '../shared.js';
+import { shared } from '../singletons.js';
 import { FloodGate } from './flood.js';
 import type { Incident } from './incident.js';
 import { toJsonLine, toReadable } from './text.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { shared } from '../shared.js';
+import { shared } from '../singletons.js';
 import { addonName, PREBUILDS, platformGap } from './platform.js';
 
 type Loaded =

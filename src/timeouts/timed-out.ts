@@ -4,7 +4,7 @@ import { type TimeoutDetails, TimeoutError } from '../errors.js';
 import { isFrame, locate, OWN_FOLDER } from '../incidents/origin.js';
 import { raise } from '../incidents/raise.js';
 import { type Scope, type ServedRequest, scopes } from '../incidents/scope.js';
-import { shared } from '../shared.js';
+import { shared } from '../singletons.js';
 import { runningWatchdog } from './loop/watchdog.js';
 
 /** One thing that ran past its limit. */

@@ -13,7 +13,7 @@ const LAYERS = [
   ['incidents'],
   ['config'],
   ['errors', 'builtins', 'workers'],
-  ['shared'],
+  ['singletons'],
 ];
 
 const source = path.join(ROOT, 'src');

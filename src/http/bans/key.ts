@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
 import { ParapetError } from '../../errors.js';
-import { shared } from '../../shared.js';
+import { shared } from '../../singletons.js';
 
 type KeyOf = (request: { headers: IncomingHttpHeaders; socket: Socket | undefined }) => unknown;
 

@@ -2,7 +2,7 @@ import NodeModule, { type LoadFnOutput, type ResolveFnOutput } from 'node:module
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ParapetError } from '../../errors.js';
-import { shared } from '../../shared.js';
+import { shared } from '../../singletons.js';
 import type { Compartment } from './compartment.js';
 import { Module } from './node-module.js';
 import { commonJsTwin } from './packages.js';

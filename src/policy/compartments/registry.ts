@@ -3,7 +3,7 @@ import { currentSettings } from '../../config/current.js';
 import type { PackagesSettings } from '../../config/packages.js';
 import type { Settings } from '../../config/settings.js';
 import { ParapetError } from '../../errors.js';
-import { shared } from '../../shared.js';
+import { shared } from '../../singletons.js';
 import { Grants } from '../grants/grants.js';
 import { realLocation } from '../grants/paths.js';
 import type { Policy } from '../rules/policy.js';

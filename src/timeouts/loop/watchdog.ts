@@ -3,7 +3,7 @@ import type { Settings } from '../../config/settings.js';
 import { redirectLog } from '../../incidents/log.js';
 import { OWN_FOLDER } from '../../incidents/origin.js';
 import { scopes } from '../../incidents/scope.js';
-import { shared } from '../../shared.js';
+import { shared } from '../../singletons.js';
 import { addonProblem, addonSection } from '../addon.js';
 import type { NativeLog, NativeLoop } from './native.js';
 import { ScopeLimits } from './scope-limits.js';
