@@ -12,6 +12,7 @@ namespace {
 constexpr int kPatientSteps = 2000;
 // Stepping is slow, so a search that finds nothing pauses until the watchdog's next tick.
 constexpr int kStepsPerTick = 20'000;
+constexpr Nanos kTimeToUnwind = 30 * kMillisecond;
 constexpr int kMaxDeoptimizations = 4;
 // The chase starts to take notes at this strike, and to throw at the next.
 constexpr int kChaseStrike = 4;
@@ -110,6 +111,8 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
 
 void Hunter::LosePatience(const Budget::Reading& reading) {
   const Nanos spent = reading.elapsed - search_.began;
+  // Node is unwinding from a failed call, which its guard turns into a better error than this one.
+  if (blocked_round_ == reading.round && spent < kTimeToUnwind) return;
   Safety accepts = Safety::kClean;
   if (search_.steps >= kPatientSteps || spent >= std::max(reading.limit / 50, kMillisecond))
     accepts = Safety::kTolerable;

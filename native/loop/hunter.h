@@ -25,6 +25,8 @@ class Hunter final : public Stepper::Client {
   Prober& prober() { return prober_; }
   // Whether the thread is in Parapet's hands. Safe from any thread.
   bool is_busy() const { return busy_; }
+  // The overdue callback of this round is in a system call. Safe from any thread.
+  void NoteBlocked(uint64_t round) { blocked_round_ = round; }
 
  private:
   // The search for one throw.
@@ -67,6 +69,7 @@ class Hunter final : public Stepper::Client {
   const bool enforce_;
   Prober prober_;
   std::atomic<bool> busy_{false};
+  std::atomic<uint64_t> blocked_round_{UINT64_MAX};
   bool knows_all_sites_ = false;
   Search search_;
   Chase chase_;

@@ -115,10 +115,11 @@ bool Watchdog::IsPausedByDebugger() {
 Nanos Watchdog::Escalate(const Budget::Reading& reading, bool is_unanswered) {
   if (!due_since_) due_since_ = reading.elapsed;
   const Nanos overdue = reading.elapsed - *due_since_;
+  const bool is_running = meter_.state() == ThreadMeter::State::kRunnable;
   if (const OverdueHandler handler = overdue_handler; handler != nullptr && enforce_ && is_unanswered) {
+    if (!is_running) parts_.hunter.NoteBlocked(reading.round);
     handler(meter_.thread());
   }
-  const bool is_running = meter_.state() == ThreadMeter::State::kRunnable;
   if (is_unanswered && is_running && overdue >= kMillisecond / 2) parts_.counter.EmptyOn(meter_.thread());
   if (enforce_ && overdue >= kStuckMargin && reading.silent >= hard_limit_) {
     parts_.reporter.Report(reading, meter_, StuckReporter::Outcome::kExited);

@@ -27,7 +27,7 @@ class Watchdog {
     Boundaries& boundaries;
     Budget& budget;
     Stepper& stepper;
-    const Hunter& hunter;
+    Hunter& hunter;
     const LoopCounter& counter;
     StuckReporter& reporter;
   };
