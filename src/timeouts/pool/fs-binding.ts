@@ -70,11 +70,11 @@ function submitter(operation: Operation, original: AnyFunction): NonNullable<Gua
 
 function guardJob(operation: Operation, prototype: { run: AnyFunction }): void {
   const original = prototype.run;
-  prototype.run = function run(this: Request): void {
+  prototype.run = function run(this: Request, ...args: unknown[]): void {
     const task = new FileTask(operation, entered.file, undefined, entered.call ?? callOf(this.context));
     intercept(task, this, 'ondone');
     task.submit([], () => {
-      const denial = original.call(this);
+      const denial = original.apply(this, args);
       if (denial !== undefined) nextTick(this.ondone, denial);
     });
   };
