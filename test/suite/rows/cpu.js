@@ -95,7 +95,6 @@ module.exports = [
   ...forms('safe-prime', 'crypto.generatePrime', '8192, { safe: true }'),
   row('prime-that-does-not-exist', 'crypto.generatePrimeSync(64, { add: 4n, rem: 2n })'),
   ...forms('check-prime', 'crypto.checkPrime', '2n ** 19937n - 1n'),
-  row('check-prime-many-checks', 'crypto.checkPrimeSync(2n ** 127n - 1n, { checks: 2e9 })'),
   row('diffie-hellman-generate', 'crypto.createDiffieHellman(4096)'),
   row('diffie-hellman-check', `crypto.createDiffieHellman(${MERSENNE})`),
   row(

@@ -1,4 +1,6 @@
 // Stalls in the language itself. Each `run` is self-contained, because it runs in a child process.
+const { MAJOR } = require('../../support/process.js');
+
 const stalls = {
   'exponential regex': () => /^(a+)+$/.test(`${'a'.repeat(60)}!`),
   'exponential regex on two-byte text': () => /^(€+)+$/.exec(`${'€'.repeat(60)}!`),
@@ -166,7 +168,11 @@ const reported = {
   'one huge BigInt power': () => 7n ** 300_000_000n,
 };
 
+// From Node 26 on, V8 stringifies plain data on a path that does not poll.
+const outcomeOf = (id) =>
+  MAJOR >= 26 && id === 'JSON.stringify of shared references' ? 'reported' : undefined;
+
 module.exports = [
-  ...Object.entries(stalls).map(([id, run]) => ({ id, group: 'language', run })),
+  ...Object.entries(stalls).map(([id, run]) => ({ id, group: 'language', run, outcome: outcomeOf(id) })),
   ...Object.entries(reported).map(([id, run]) => ({ id, group: 'language', run, outcome: 'reported' })),
 ];
