@@ -182,6 +182,7 @@ Step Hunter::Pursue(const Poll& poll, SiteKind kind) {
       return onward;
     }
   }
+  budget_.Strike();  // Whoever catches this one needs time to handle it.
   chase_.last = footprint;
   chase_.steps_left = kChaseSteps;
   chase_.throws++;

@@ -30,7 +30,7 @@ class Prober {
   }
 
   Step OnPoll(const Poll& poll) {
-    const SiteKind known = Sites::Get().Classify(poll);
+    SiteKind known = Sites::Get().Classify(poll);
     if (error_.IsEmpty()) {
       if (known == SiteKind::kUnknown) Sites::Get().Learn(poll, kind_);
       found_ = found_ || known == SiteKind::kUnknown || known == kind_;
@@ -38,6 +38,11 @@ class Prober {
       const bool has_several =
           kind_ == SiteKind::kRegex || kind_ == SiteKind::kJson || kind_ == SiteKind::kWasm;
       return {.again = !found_ || (has_several && ++polls_ < kMaxPolls), .error = {}};
+    }
+    if (known == SiteKind::kUnknown && kind_ == SiteKind::kWait) {
+      // Only a throw ends a wait that has no time limit, and it may poll from a place of its own.
+      Sites::Get().Learn(poll, kind_);
+      known = kind_;
     }
     if (known != kind_) return {.again = true, .error = {}};
     // The value to throw is the very function that polls, which shows that its frame is read correctly.

@@ -34,17 +34,17 @@ const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter, empty
   }
   /(?:)/.test('');
 
-  // A wait cannot be probed later, from inside another wait.
-  if (wait) {
-    const memory = new SharedArrayBuffer(8), narrow = new Int32Array(memory), wide = new BigInt64Array(memory);
-    begin(WAIT); wait(narrow, 0, 0, 0.01); end();
-    begin(WAIT); wait(wide, 0, 0n, 0.01); end();
-  }
-
   let steps = '';
   const thrower = () => { steps += 'ran '; };
   try { begin(STACK_CHECK, thrower); thrower(); } catch (error) { if (error === thrower) steps += 'caught '; } finally { steps += end(); }
-  return steps === 'caught true' ? undefined : 'throwing';
+  if (steps !== 'caught true') return 'throwing';
+
+  // A wait cannot be probed later, from inside another wait. The endless one needs proof that waits poll.
+  for (const [View, zero] of wait ? [[Int32Array, 0], [BigInt64Array, 0n]] : []) {
+    const cell = new View(new SharedArrayBuffer(8));
+    begin(WAIT); wait(cell, 0, zero, 0.01);
+    if (end()) try { begin(WAIT, thrower); wait(cell, 0, zero); } catch {} finally { end(); }
+  }
 })`;
 
 const RARE = `(function (begin, end, { maglev, stringify, wasm }) { ${KINDS}
