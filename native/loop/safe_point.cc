@@ -88,7 +88,10 @@ Safety Place::Judge() const {
     owner = caller;
   }
   if (owner == Owner::kApplication) return Safety::kClean;
-  return owner == Owner::kNode ? Safety::kTolerable : Safety::kNever;
+  if (owner != Owner::kNode) return Safety::kNever;
+  // Node has `catch` blocks around builtins that assert which error it was, as `util.inspect` does.
+  const bool is_in_builtin = kind_ == SiteKind::kJson || (!function_.IsEmpty() && function_->ScriptId() <= 0);
+  return is_in_builtin ? Safety::kLastResort : Safety::kTolerable;
 }
 
 bool Place::IsInsideAsyncHook() const {

@@ -9,9 +9,12 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace parapet::pool {
 namespace {
+
+constexpr int64_t kLeastWork = 200'000;  // Nanoseconds.
 
 struct Range {
   uint64_t begin = UINT64_MAX;
@@ -86,8 +89,11 @@ void PoolThread::Sample(double elapsed) {
   if (parked || syscall_file_ < 0 || clock_gettime(clock_, &used) != 0) return SetIdle();
   const int64_t cpu_time = (used.tv_sec * 1'000'000'000) + used.tv_nsec;
   if (cpu_time != cpu_time_) {
+    const auto call = Blocked();
+    // SIGCONT wakes idle threads too. One that has hardly run may be on its way back to sleep.
+    if (!call && cpu_time - std::exchange(woken_at_, cpu_time) < kLeastWork) return;
     cpu_time_ = cpu_time;
-    if (const auto call = Blocked(); call && WaitsForWork(*call)) return SetIdle();
+    if (call && WaitsForWork(*call)) return SetIdle();
     if (const uint64_t progress = Progress(); !busy_ || progress != progress_) {
       SetIdle();
       progress_ = progress;

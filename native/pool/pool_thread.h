@@ -41,6 +41,7 @@ class PoolThread {
   int syscall_file_ = -1;
 
   int64_t cpu_time_ = -1;
+  int64_t woken_at_ = 0;  // Its CPU time when it was last found runnable.
   uint64_t progress_ = 0;
   bool busy_ = false;
   double age_ = 0;
