@@ -2,7 +2,7 @@
 // back-pressure, callbacks and events stay its own; the slicing happens beneath, where the bytes leave.
 import { whenLoaded } from '../builtins.js';
 import type { Settings } from '../config/settings.js';
-import { lazy, type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
+import { lazy, type Method, type Unchecked, wrap } from '../timeouts/wrap.js';
 
 /** Characters. A string up to this length takes a few milliseconds at most. */
 const LONG = 2 ** 19;

@@ -3,7 +3,7 @@
 // characters as a provisional length, and the framing is corrected before it leaves the socket.
 import { Socket } from 'node:net';
 import { slicesOf } from '../timeouts/work/slices.js';
-import { type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
+import { type Method, type Unchecked, wrap } from '../timeouts/wrap.js';
 import { drafts, type Gradual, SLICE, sliceWritesOf } from './slices-socket.js';
 
 /** For each response, the strings whose provisional lengths are in the framing that it sends next. */

@@ -1,8 +1,8 @@
 // An HTTP/2 stream sends its frames bit by bit already, and only encodes a long string in one go. It may end
 // the stream with any write that it takes for the last, so the slices are encoded in turns and written together.
-import { setImmediate } from '../timeouts/work/originals.js';
+import { setImmediate } from '../originals.js';
 import { slicesOf } from '../timeouts/work/slices.js';
-import { type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
+import { type Method, type Unchecked, wrap } from '../timeouts/wrap.js';
 import { type Entry, type Gradual, isLong, SLICE } from './slices-socket.js';
 
 const sliced = new WeakSet<object>();

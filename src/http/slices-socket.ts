@@ -1,9 +1,9 @@
 // Beneath a socket's stream layer: turns one write that holds a long string into many, one a loop turn.
 
 import { getSystemErrorMap } from 'node:util';
-import { setImmediate } from '../timeouts/work/originals.js';
+import { setImmediate } from '../originals.js';
 import { slicesOf } from '../timeouts/work/slices.js';
-import { type Method, type Unchecked, wrap } from '../timeouts/work/wrap.js';
+import { type Method, type Unchecked, wrap } from '../timeouts/wrap.js';
 
 /** Characters. */
 export const SLICE = 2 ** 19;

@@ -12,7 +12,7 @@ const LAYERS = [
   ['timeouts', 'policy', 'bindings'],
   ['incidents'],
   ['config'],
-  ['errors', 'builtins', 'workers'],
+  ['errors', 'builtins', 'originals', 'paths', 'workers'],
   ['singletons'],
 ];
 

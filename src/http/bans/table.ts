@@ -1,5 +1,5 @@
-import { performance } from 'node:perf_hooks';
 import { LRUCache } from 'lru-cache';
+import { now } from '../../originals.js';
 
 /** Of each kind. Past it, the client that has been quiet for longest is forgotten. */
 export const MAX_CLIENTS = 50_000;
@@ -27,32 +27,31 @@ export class BanTable {
 
   /** Counts one timeout, and returns how many the client has in its window. */
   strike(client: string): number {
-    const now = performance.now();
     const earlier = this.#strikes.get(client);
-    if (earlier !== undefined && earlier.until > now) return ++earlier.count;
-    this.#strikes.set(detached(client), { count: 1, until: now + this.#window });
+    if (earlier !== undefined && earlier.until > now()) return ++earlier.count;
+    this.#strikes.set(detached(client), { count: 1, until: now() + this.#window });
     return 1;
   }
 
   /** A ban of no length lifts the one in force. */
   ban([client, remaining]: Ban): void {
     this.#strikes.delete(client);
-    this.#bans.set(detached(client), performance.now() + remaining);
+    this.#bans.set(detached(client), now() + remaining);
   }
 
   /** Milliseconds until the client is served again. */
   remaining(client: string): number {
     const until = this.#bans.size === 0 ? undefined : this.#bans.get(client);
     if (until === undefined) return 0;
-    const remaining = until - performance.now();
+    const remaining = until - now();
     if (remaining <= 0) this.#bans.delete(client);
     return Math.max(remaining, 0);
   }
 
   list(): Ban[] {
-    const now = performance.now();
+    const time = now();
     return [...this.#bans.entries()].flatMap(([client, until]): Ban[] =>
-      until > now ? [[client, until - now]] : [],
+      until > time ? [[client, until - time]] : [],
     );
   }
 }

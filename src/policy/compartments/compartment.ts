@@ -1,7 +1,8 @@
 import { sep } from 'node:path';
+import { isWithin } from '../../paths.js';
 import type { Members } from '../core/guard.js';
 import { createView } from '../core/view.js';
-import { isWithin, realLocation } from '../grants/paths.js';
+import { realLocation } from '../grants/paths.js';
 import type { Boundary } from '../rules/boundary.js';
 import { CommonJs } from './commonjs.js';
 import { Gate, type Limits } from './gate.js';

@@ -1,7 +1,7 @@
 import { devNull } from 'node:os';
+import { isWithin } from '../../paths.js';
 import type { Grants } from '../grants/grants.js';
 import { isFileKind, type Kind, type Need } from '../grants/need.js';
-import { isWithin } from '../grants/paths.js';
 import { missingGrant, refuse } from '../grants/refusal.js';
 import { judge, type Rule, type Verdict } from '../rules/rule.js';
 import type { RuleSet } from '../rules/rule-set.js';

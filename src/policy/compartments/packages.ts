@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
-import { isWithin, realLocation } from '../grants/paths.js';
+import { isWithin } from '../../paths.js';
+import { realLocation } from '../grants/paths.js';
 import { Module } from './node-module.js';
 
 export interface Package {

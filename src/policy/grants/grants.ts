@@ -1,7 +1,7 @@
 import type { PackageSettings } from '../../config/packages.js';
+import { isWithin } from '../../paths.js';
 import { addressMatcher } from './addresses.js';
 import type { Need } from './need.js';
-import { isWithin } from './paths.js';
 import { anchors, covers, readPlace } from './places.js';
 
 type Matcher = (target: string) => boolean;

@@ -75,9 +75,3 @@ export function boundedLocation(path: string | Buffer, follow: boolean): string 
     ? `${sep}(a path of ${path.length} characters)`
     : realLocation(path, follow);
 }
-
-/** Whether `path` is `folder` or lies in it. Both are absolute and normalized. */
-export function isWithin(path: string, folder: string): boolean {
-  if (!path.startsWith(folder)) return false;
-  return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
-}

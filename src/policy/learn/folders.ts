@@ -1,7 +1,8 @@
 import { homedir, tmpdir } from 'node:os';
 import { basename, dirname, join, relative, sep } from 'node:path';
+import { isWithin } from '../../paths.js';
 import type { Need } from '../grants/need.js';
-import { entryAt, isWithin, realLocation } from '../grants/paths.js';
+import { entryAt, realLocation } from '../grants/paths.js';
 import { covers } from '../grants/places.js';
 
 /** This many grants under one folder become one grant for the folder. */

@@ -2,8 +2,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { posix } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import { ParapetError } from '../../errors.js';
+import { isWithin } from '../../paths.js';
 import type { OperationInfo } from '../compartments/gate.js';
-import { isWithin } from '../grants/paths.js';
 import { covers, readPlace } from '../grants/places.js';
 import type { Rule, RuleFunction } from './rule.js';
 

@@ -3,7 +3,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { currentSettings } from '../../config/current.js';
 import type { Scope } from '../../incidents/scope.js';
-import { now, setImmediate, setTimeout } from '../work/originals.js';
+import { now, setImmediate, setTimeout } from '../../originals.js';
 import { refillOrigins } from './origin.js';
 
 /** Gets the milliseconds since its last call. Returns how soon it must be called again: Infinity if never. */

@@ -1,6 +1,6 @@
 // Gives each file task its limit, with its time in the queue left out. A task has left the queue once a
 // thread is seen in it, or once a probe that was queued after it has come back.
-import { now } from '../work/originals.js';
+import { now } from '../../originals.js';
 import { Clock, HURRIED_TICK, limit, stops, TICK } from './clock.js';
 import { describe, forgetMounts } from './files.js';
 import { type Blocked, matchThreads } from './matching.js';

@@ -1,7 +1,8 @@
 // Which file an argument stands for, and whether the application means to wait on it.
 import { realpathSync } from 'node:fs';
-import { resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { currentSettings } from '../../config/current.js';
+import { isWithin } from '../../paths.js';
 import { pool } from './native.js';
 
 /** The low bits of what `describe` gives. Keep in step with native/pool/files.h. */
@@ -46,10 +47,6 @@ export function absolute(path: string): string {
     // The working directory is gone.
     return path;
   }
-}
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 /** A descriptor knows only the real path of its file. */

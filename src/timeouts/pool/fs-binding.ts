@@ -1,8 +1,10 @@
 // Guards Node's fs binding, below callbacks, promises, streams, named imports and the module loaders.
-import { nextTick } from '../work/originals.js';
+
+import { nextTick } from '../../originals.js';
+import type { Method } from '../wrap.js';
 import { useProbe } from './deadlines.js';
 import { callsByDescriptor, FileTask } from './file-task.js';
-import type { AnyFunction, Functions } from './native.js';
+import type { Functions } from './native.js';
 import { JOBS, OPERATIONS, type Operation } from './operations.js';
 import { type Guarding, guard } from './sync-calls.js';
 import { type Outcome, WholeCall } from './task.js';
@@ -18,8 +20,8 @@ interface ReadContext {
 
 interface Request {
   context?: ReadContext;
-  oncomplete: AnyFunction;
-  ondone: AnyFunction;
+  oncomplete: Method;
+  ondone: Method;
 }
 
 export type FsBinding = Functions & { FSReqCallback: new () => Request };
@@ -45,7 +47,7 @@ function intercept(task: FileTask, request: Request, key: 'oncomplete' | 'ondone
   request[key] = (...outcome: Outcome) => task.finish(outcome);
 }
 
-function submitter(operation: Operation, original: AnyFunction): NonNullable<Guarding['submit']> {
+function submitter(operation: Operation, original: Method): NonNullable<Guarding['submit']> {
   const { requestAt, fileAt, otherAt } = operation;
   const isStep = operation === OPERATIONS.read || operation === OPERATIONS.fstat;
   return (receiver, args) => {
@@ -68,7 +70,7 @@ function submitter(operation: Operation, original: AnyFunction): NonNullable<Gua
   };
 }
 
-function guardJob(operation: Operation, prototype: { run: AnyFunction }): void {
+function guardJob(operation: Operation, prototype: { run: Method }): void {
   const original = prototype.run;
   prototype.run = function run(this: Request, ...args: unknown[]): void {
     const task = new FileTask(operation, entered.file, undefined, entered.call ?? callOf(this.context));

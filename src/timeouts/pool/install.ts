@@ -3,13 +3,14 @@ import { isMainThread } from 'node:worker_threads';
 import { afterLoad } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
 import { unprotected } from '../../incidents/unprotected.js';
+import { wrap } from '../wrap.js';
 import { type FsBinding, guardBinding } from './fs-binding.js';
 import { partitionWrites } from './large-writes.js';
 import { type Functions, nodeBinding } from './native.js';
 import { guardOtherCalls, guardOtherPromises } from './other-calls.js';
 import { SlowList } from './slow-list.js';
 import { startSpares } from './spares.js';
-import { guardPromisedWholeFiles, guardWholeFiles, replace } from './whole-files.js';
+import { guardPromisedWholeFiles, guardWholeFiles } from './whole-files.js';
 
 /** Made now, so that every Worker inherits it. */
 const slowHosts = new SlowList('hosts');
@@ -33,7 +34,7 @@ function guardLookups(): void {
   const binding = nodeBinding<Functions>('cares_wrap') ?? {};
   let lookups: typeof import('./lookups.js') | undefined;
   for (const kind of ['getaddrinfo', 'getnameinfo'] as const) {
-    replace(binding, kind, (original) => (...args): number => {
+    wrap(binding, kind, (original) => (...args): number => {
       lookups ??= require('./lookups.js') as typeof import('./lookups.js');
       new lookups.Lookup(kind, args, original, slowHosts).submit();
       return 0;

@@ -1,11 +1,12 @@
 // `writeFile` and `appendFile` with a callback give the pool one task, whatever the size. Here a large one
 // becomes several, so that it neither holds a thread for long nor runs into the limit for one task.
 // The forms with promises do that by themselves.
+
 import type { NoParamCallback } from 'node:fs';
+import { type Method, wrap } from '../wrap.js';
 import { describe, Trait } from './files.js';
-import type { AnyFunction, Functions } from './native.js';
+import type { Functions } from './native.js';
 import { takeTurn } from './turns.js';
-import { replace } from './whole-files.js';
 
 const SLICE = 2 * 1024 * 1024;
 
@@ -37,7 +38,7 @@ function validOptions(given: unknown): Options | undefined {
 
 /** Only a regular file gets slices: for a pipe or a device, one write is not the same as several. */
 function writeSlices(
-  write: AnyFunction,
+  write: Method,
   fd: number,
   bytes: Buffer,
   options: Options,
@@ -65,7 +66,7 @@ function writeSlices(
 }
 
 export function partitionWrites(fs: Functions): void {
-  replace(
+  wrap(
     fs,
     'writeFile',
     (original) =>

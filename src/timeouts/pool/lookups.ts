@@ -2,11 +2,11 @@
 
 import { AsyncResource } from 'node:async_hooks';
 import { scopes } from '../../incidents/scope.js';
+import { nextTick } from '../../originals.js';
 import { timedOut } from '../timed-out.js';
-import { nextTick } from '../work/originals.js';
+import type { Method } from '../wrap.js';
 import { Clock, isUnlimited, later, limit, stops, TICK } from './clock.js';
 import { Gate } from './gate.js';
-import type { AnyFunction } from './native.js';
 import { takeOrigin } from './origin.js';
 import { type Answer, askAddresses, askName, askNode, resolver } from './resolver.js';
 import { keyOfName, type SlowList } from './slow-list.js';
@@ -53,7 +53,7 @@ export class Lookup {
   constructor(
     readonly kind: LookupKind,
     readonly args: unknown[],
-    readonly original: AnyFunction,
+    readonly original: Method,
     readonly slowHosts: SlowList,
   ) {
     this.#context = new AsyncResource(KINDS[kind].resource);

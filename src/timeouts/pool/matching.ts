@@ -1,6 +1,7 @@
 // Finds which of this thread's tasks the blocked threads of the pool are in.
 import { dirname } from 'node:path';
-import { absolute, describe, isWithin, pathOf } from './files.js';
+import { isWithin } from '../../paths.js';
+import { absolute, describe, pathOf } from './files.js';
 import type { ThreadRow } from './native.js';
 import { pending } from './pending.js';
 import type { Task } from './task.js';

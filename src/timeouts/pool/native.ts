@@ -1,9 +1,8 @@
 // What native/pool/ exports, and the bindings of Node that the guards stand in front of.
 import { addonSection } from '../addon.js';
+import type { Method } from '../wrap.js';
 
-// biome-ignore lint/suspicious/noExplicitAny: a guard passes on whatever it was given
-export type AnyFunction = (this: any, ...args: any[]) => any;
-export type Functions = Record<string, AnyFunction>;
+export type Functions = Record<string, Method>;
 
 /** A pool thread that is in a task. `descriptor` is -1 and `path` empty unless it waits in a file call. */
 export type ThreadRow = [
@@ -44,7 +43,7 @@ interface FileCallsSection {
    * A stand-in for `original`, which it calls if `enter` returns true, and `divert` otherwise. If the
    * watchdog ended the call, `stopped` has the last word. Each gets the receiver and the arguments.
    */
-  guard(original: AnyFunction, enter: AnyFunction, divert: AnyFunction, stopped: AnyFunction): AnyFunction;
+  guard(original: Method, enter: Method, divert: Method, stopped: Method): Method;
   /** Whether a system call of this thread was failed since the last time that it asked. */
   takeFailure(): boolean;
 }

@@ -1,11 +1,12 @@
 // File calls that do not go through the fs binding: directory handles, watchers and a few of `process`.
+import { type Method, wrap } from '../wrap.js';
 import { FileTask } from './file-task.js';
 import { isOrdinary } from './files.js';
-import type { AnyFunction, Functions } from './native.js';
+import type { Functions } from './native.js';
 import { NO_REQUEST, type Operation, operation } from './operations.js';
 import { guard } from './sync-calls.js';
 import type { Outcome } from './task.js';
-import { replace, toFile } from './whole-files.js';
+import { toFile } from './whole-files.js';
 
 const OPEN_DIRECTORY = operation('opendir', NO_REQUEST, { content: true, roams: true });
 const READ_DIRECTORY = operation('scandir', NO_REQUEST, { content: true, roams: true });
@@ -20,11 +21,7 @@ function guardSync(owner: Functions, name: string, kind: Operation, fileOf: File
 }
 
 /** For a function that takes a callback last or, if `mayPromise`, returns a promise without one. */
-function asTask(
-  kind: Operation,
-  fileOf: FileOf,
-  mayPromise: boolean,
-): (original: AnyFunction) => AnyFunction {
+function asTask(kind: Operation, fileOf: FileOf, mayPromise: boolean): (original: Method) => Method {
   return (original) =>
     function (this: { path: unknown }, ...args: unknown[]): unknown {
       const callback = args.at(-1);
@@ -44,8 +41,8 @@ function asTask(
 
 function guardDirectories(prototype: Functions): void {
   guardSync(prototype, 'readSync', READ_DIRECTORY, ownPath);
-  replace(prototype, 'read', asTask(READ_DIRECTORY, ownPath, true));
-  replace(
+  wrap(prototype, 'read', asTask(READ_DIRECTORY, ownPath, true));
+  wrap(
     prototype,
     'entries',
     (original) =>
@@ -83,11 +80,11 @@ function guardBlob(blob: Functions, file: unknown): Functions {
 
 export function guardOtherCalls(fs: Functions): void {
   guardSync(fs, 'opendirSync', OPEN_DIRECTORY);
-  replace(fs, 'opendir', asTask(OPEN_DIRECTORY, firstArgument, false));
-  guardDirectories((fs.Dir as AnyFunction).prototype);
+  wrap(fs, 'opendir', asTask(OPEN_DIRECTORY, firstArgument, false));
+  guardDirectories((fs.Dir as Method).prototype);
   guardSync(fs, 'watch', operation('watch', NO_REQUEST));
   guardSync(fs, 'openAsBlob', operation('stat', NO_REQUEST));
-  replace(
+  wrap(
     fs,
     'openAsBlob',
     (original) =>
@@ -100,5 +97,5 @@ export function guardOtherCalls(fs: Functions): void {
 }
 
 export function guardOtherPromises(promises: Functions): void {
-  replace(promises, 'opendir', asTask(OPEN_DIRECTORY, firstArgument, true));
+  wrap(promises, 'opendir', asTask(OPEN_DIRECTORY, firstArgument, true));
 }

@@ -1,9 +1,9 @@
 // Where look-ups run: on threads of the addon, apart from the pool, or else wherever Node runs them.
 
 import { domainToASCII } from 'node:url';
+import { nextTick } from '../../originals.js';
 import { addonSection } from '../addon.js';
-import { nextTick } from '../work/originals.js';
-import type { AnyFunction } from './native.js';
+import type { Method } from '../wrap.js';
 
 interface LookupsSection {
   listen(listener: (id: number, status: number, texts: string[]) => void): void;
@@ -61,7 +61,7 @@ export const askName: Ask = ([, address, port], answer) =>
   started(resolver?.name(address as string, port as number), (status, texts) => answer(status, ...texts));
 
 /** `request` is the caller's. Node gets one of ours, so that its answer can come too late. */
-export function askNode(original: AnyFunction, [request, ...rest]: unknown[], answer: Answer): void {
+export function askNode(original: Method, [request, ...rest]: unknown[], answer: Answer): void {
   const own = new (Object.getPrototypeOf(request).constructor)();
   own.oncomplete = answer;
   const status = original(own, ...rest);

@@ -6,7 +6,7 @@ import { POOL_DEFAULTS } from '../../config/pool.js';
 import type { Settings } from '../../config/settings.js';
 import { raise } from '../../incidents/raise.js';
 import { unprotected } from '../../incidents/unprotected.js';
-import { nextTick } from '../work/originals.js';
+import { nextTick } from '../../originals.js';
 import { clock } from './deadlines.js';
 import { pool } from './native.js';
 import { noteStuckThreads } from './strangers.js';

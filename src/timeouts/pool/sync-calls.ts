@@ -4,10 +4,12 @@
 // The guard has two forms. The native one leaves no trace in an error, not even in the source line that Node
 // prints for an uncaught one, and costs a third of a microsecond. The one in JavaScript costs next to nothing,
 // and takes over after a long run of calls without an error.
+
 import { disguise } from '../../builtins.js';
-import { now } from '../work/originals.js';
+import { now } from '../../originals.js';
+import type { Method } from '../wrap.js';
 import { admit, stopped, waitFor } from './admission.js';
-import { type AnyFunction, type Functions, fileCalls } from './native.js';
+import { type Functions, fileCalls } from './native.js';
 import { OPERATIONS, type Operation } from './operations.js';
 import { markSlow } from './slow-files.js';
 
@@ -67,7 +69,7 @@ export function guard(owner: Functions, name: string, { operation, submit, fileO
   }
 
   /** Leaves alone a function that somebody else has put there since. */
-  function use(form: AnyFunction): void {
+  function use(form: Method): void {
     run = 0;
     if (owner[name] === quick || owner[name] === exact) Reflect.set(owner, name, form);
   }

@@ -1,16 +1,12 @@
 // The public functions that read or write a whole file. Their steps are guarded one by one at the binding;
 // here they learn which call they belong to.
+
 import { fileURLToPath } from 'node:url';
-import { disguise } from '../../builtins.js';
+import { type Method, wrap } from '../wrap.js';
 import { callsByDescriptor } from './file-task.js';
 import { entered } from './fs-binding.js';
-import type { AnyFunction, Functions } from './native.js';
+import type { Functions } from './native.js';
 import { WholeCall } from './task.js';
-
-export function replace(owner: Functions, name: string, wrap: (original: AnyFunction) => AnyFunction): void {
-  const original = owner[name];
-  if (original !== undefined) owner[name] = disguise(wrap(original), original);
-}
 
 /** A path or descriptor as the binding will get it. What Node is going to reject gives nothing. */
 export function toFile(file: unknown): unknown {
@@ -22,7 +18,7 @@ export function toFile(file: unknown): unknown {
   }
 }
 
-function enter(original: AnyFunction, receiver: unknown, args: unknown[], call?: WholeCall): unknown {
+function enter(original: Method, receiver: unknown, args: unknown[], call?: WholeCall): unknown {
   entered.file = toFile(args[0]);
   entered.call = call;
   try {
@@ -32,7 +28,7 @@ function enter(original: AnyFunction, receiver: unknown, args: unknown[], call?:
   }
 }
 
-const namingFile = (original: AnyFunction): AnyFunction =>
+const namingFile = (original: Method): Method =>
   function (this: unknown, ...args: unknown[]): unknown {
     return enter(original, this, args);
   };
@@ -55,7 +51,7 @@ function guardHandles(promises: Functions): void {
   const guardFirst = (handle: object): object => {
     if (guarded) return handle;
     guarded = true;
-    replace(
+    wrap(
       Object.getPrototypeOf(handle),
       'readFile',
       (original) =>
@@ -65,7 +61,7 @@ function guardHandles(promises: Functions): void {
     );
     return handle;
   };
-  replace(
+  wrap(
     promises,
     'open',
     (original) =>
@@ -78,12 +74,12 @@ function guardHandles(promises: Functions): void {
 
 /** `hasJobs` if this Node reads and writes small files in one task, which does not tell its path. */
 export function guardWholeFiles(fs: Functions, hasJobs: boolean): void {
-  if (hasJobs) for (const name of ['readFile', 'writeFile']) replace(fs, name, namingFile);
+  if (hasJobs) for (const name of ['readFile', 'writeFile']) wrap(fs, name, namingFile);
 }
 
 export function guardPromisedWholeFiles(promises: Functions, hasJobs: boolean): void {
-  if (hasJobs) for (const name of ['writeFile', 'appendFile']) replace(promises, name, namingFile);
-  replace(
+  if (hasJobs) for (const name of ['writeFile', 'appendFile']) wrap(promises, name, namingFile);
+  wrap(
     promises,
     'readFile',
     (original) =>

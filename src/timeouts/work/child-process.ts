@@ -2,7 +2,7 @@
 import { addonSection } from '../addon.js';
 import { exempt, remainingTime } from '../budget.js';
 import { callTimedOut } from '../timed-out.js';
-import { type Unchecked, wrap } from './wrap.js';
+import { type Unchecked, wrap } from '../wrap.js';
 
 interface Native {
   within<T>(milliseconds: number, call: () => T): [T] | undefined;

@@ -1,7 +1,7 @@
 // Limits on core calls that are bound by the processor or by a child. Each guard loads with its module.
 import { whenLoaded } from '../../builtins.js';
 import type { Settings } from '../../config/settings.js';
-import './originals.js';
+import '../../originals.js';
 
 type Guard = { guard(module: unknown): void };
 

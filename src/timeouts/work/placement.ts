@@ -1,7 +1,7 @@
 // Whether a call is sure to end in time where Node would run it. Costs are estimates, in milliseconds.
 import { currentSettings } from '../../config/current.js';
 import { remainingTime } from '../budget.js';
-import { lazy } from './wrap.js';
+import { lazy } from '../wrap.js';
 
 /** The two ways into a helper process, for what does not fit. Most applications never need either. */
 export const calls: () => typeof import('./helper/call.js') = lazy(() => require('./helper/call.js'));

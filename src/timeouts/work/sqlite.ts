@@ -3,7 +3,7 @@ import { unprotected } from '../../incidents/unprotected.js';
 import { addonSection } from '../addon.js';
 import { remainingTime } from '../budget.js';
 import { callTimedOut } from '../timed-out.js';
-import { type Method, type Unchecked, wrap } from './wrap.js';
+import { type Method, type Unchecked, wrap } from '../wrap.js';
 
 interface Native {
   guarded(isLate: () => boolean, method: Method, receiver: unknown, ...args: unknown[]): unknown;

@@ -3,9 +3,9 @@ import { createHash, getCipherInfo } from 'node:crypto';
 import { TimeoutError } from '../../../errors.js';
 import { exempt, remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
+import { type Method, sizeOf, type Unchecked, wrap } from '../../wrap.js';
 import { fitsCallback } from '../placement.js';
 import { slicesOf } from '../slices.js';
-import { type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 import { PER_BYTE } from './costs.js';
 import { squeezeSpeed } from './speed.js';
 

@@ -1,8 +1,8 @@
 // What a crypto call may cost, in milliseconds, from its arguments. Where the time is a matter of luck,
 // the estimate is that of an unlucky call.
 import { TimeoutError } from '../../../errors.js';
+import { lazy, sizeOf, type Unchecked } from '../../wrap.js';
 import { NEGLIGIBLE } from '../placement.js';
-import { lazy, sizeOf, type Unchecked } from '../wrap.js';
 
 const speed = lazy(() => require('./speed.js') as typeof import('./speed.js'));
 

@@ -1,7 +1,7 @@
 // An encrypted key or PKCS#12 file states in its own bytes how much work it takes to open.
 
+import type { Unchecked } from '../../wrap.js';
 import { calls, fitsCallback } from '../placement.js';
-import type { Unchecked } from '../wrap.js';
 
 const INTEGER = 0x02;
 const OCTET_STRING = 0x04;

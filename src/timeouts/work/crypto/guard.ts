@@ -1,6 +1,7 @@
 // node:crypto. A wrapper here is on a hot path: it makes one cheap test, and loads the rest only past it.
+
+import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../../wrap.js';
 import { fitsCallback, fitsTask } from '../placement.js';
-import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 import './unguarded.js';
 
 /** Data up to this size takes negligible time in any hash, and in nearly any cipher. */

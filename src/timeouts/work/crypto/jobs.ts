@@ -1,8 +1,8 @@
 // Moves a costly crypto call to a helper, once Node has accepted its arguments.
 import { createHook } from 'node:async_hooks';
 import { exempt } from '../../budget.js';
+import type { Method, Unchecked } from '../../wrap.js';
 import { calls, tasks } from '../placement.js';
-import type { Method, Unchecked } from '../wrap.js';
 
 /** Default values hide parameters of these from `length`. */
 const PARAMETER_COUNTS: Record<string, number> = { scrypt: 5, checkPrime: 3 };

@@ -2,7 +2,7 @@
 import { types } from 'node:util';
 import { remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
-import type { Method, Unchecked } from '../wrap.js';
+import type { Method, Unchecked } from '../../wrap.js';
 
 /** Node's own functions, and the size of a slice. */
 interface Plain {

@@ -1,7 +1,7 @@
 // How fast this machine is at each primitive, in milliseconds a unit. Each is measured once, when first needed.
 
+import { now } from '../../../originals.js';
 import { exempt } from '../../budget.js';
-import { now } from '../originals.js';
 import { unguarded } from './unguarded.js';
 
 const known = new Map<string, number>();

@@ -1,5 +1,5 @@
 // Servers and clients open their encrypted keys and PKCS#12 files through tls.createSecureContext.
-import { lazy, wrap } from '../wrap.js';
+import { lazy, wrap } from '../../wrap.js';
 
 const encrypted = lazy(() => require('./encrypted.js') as typeof import('./encrypted.js'));
 

@@ -1,7 +1,7 @@
 // CryptoKeys in a form that can travel to and from a helper.
 import type { KeyObject } from 'node:crypto';
 import { types } from 'node:util';
-import type { Unchecked } from '../wrap.js';
+import type { Unchecked } from '../../wrap.js';
 
 const MARK = 'parapet:CryptoKey';
 

@@ -1,9 +1,9 @@
 // WebCrypto. Every failure is a rejection here, so the helper can be left to check the arguments.
 
+import { NativePromise } from '../../../originals.js';
 import { exempt } from '../../budget.js';
-import { NativePromise } from '../originals.js';
+import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../../wrap.js';
 import { fitsTask, tasks } from '../placement.js';
-import { lazy, type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 
 const costs = lazy(() => require('./costs.js') as typeof import('./costs.js'));
 const keys = lazy(() => require('./web-keys.js') as typeof import('./web-keys.js'));

@@ -1,10 +1,10 @@
 // Synchronous calls. Each thread has at most one helper for them, and waits for it as it would for the call.
 
 import { closeSync } from 'node:fs';
+import { clearTimeout, now, setTimeout } from '../../../originals.js';
 import { exempt, remainingTime } from '../../budget.js';
 import { callTimedOut } from '../../timed-out.js';
-import { clearTimeout, now, setTimeout } from '../originals.js';
-import type { Unchecked } from '../wrap.js';
+import type { Unchecked } from '../../wrap.js';
 import {
   crashError,
   IDLE_LIMIT,

@@ -1,4 +1,4 @@
-import { clearImmediate, clearTimeout, now, setImmediate, setTimeout } from '../originals.js';
+import { clearImmediate, clearTimeout, now, setImmediate, setTimeout } from '../../../originals.js';
 
 const LONGEST_TICK = 100;
 

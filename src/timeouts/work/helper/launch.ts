@@ -5,8 +5,8 @@ import { getSystemErrorName } from 'node:util';
 import { currentSettings } from '../../../config/current.js';
 import { ParapetError } from '../../../errors.js';
 import { unprotected } from '../../../incidents/unprotected.js';
-import { now, setTimeout } from '../originals.js';
-import type { Unchecked } from '../wrap.js';
+import { now, setTimeout } from '../../../originals.js';
+import type { Unchecked } from '../../wrap.js';
 import { native } from './wire.js';
 
 export interface Launched {

@@ -1,6 +1,6 @@
 // The helpers that serve asynchronous tasks, one task each at a time.
 import { Socket } from 'node:net';
-import { clearTimeout, setTimeout } from '../originals.js';
+import { clearTimeout, setTimeout } from '../../../originals.js';
 import { countdown } from './countdown.js';
 import { IDLE_LIMIT, isUsable, kill, type Launched, launch, noteFailedStart, START_LIMIT } from './launch.js';
 import type { Parcel } from './parcel.js';

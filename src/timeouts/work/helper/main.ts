@@ -1,6 +1,7 @@
 // The helper process. It makes one core call at a time for its parent, which kills it if that takes too long.
+
+import type { Unchecked } from '../../wrap.js';
 import { flattenKeys, reviveKeys } from '../crypto/web-keys.js';
-import type { Unchecked } from '../wrap.js';
 import { pack, unpack } from './parcel.js';
 import type { Reply, Request } from './request.js';
 import { native, type Patience, receiveSync, sendSync } from './wire.js';

@@ -2,7 +2,7 @@
 import type { KeyObject } from 'node:crypto';
 import { types } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
-import type { Unchecked } from '../wrap.js';
+import type { Unchecked } from '../../wrap.js';
 
 /** The first part describes the value, and refers to the others by position. */
 export type Parcel = Uint8Array[];

@@ -1,6 +1,7 @@
 // node:zlib: the one-call functions here, and the steps of every engine in steps.ts.
+
+import { type Method, sizeOf, type Unchecked, wrap } from '../../wrap.js';
 import { calls, fitsCallback, fitsTask, tasks } from '../placement.js';
-import { type Method, sizeOf, type Unchecked, wrap } from '../wrap.js';
 import { brotliSpeed, DECODE_INPUT, deflateSpeed, zstdSpeed } from './speed.js';
 import { guardSteps } from './steps.js';
 

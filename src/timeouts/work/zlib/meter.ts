@@ -4,7 +4,7 @@
 import { currentSettings } from '../../../config/current.js';
 import { addonSection } from '../../addon.js';
 import { timedOut } from '../../timed-out.js';
-import type { Unchecked } from '../wrap.js';
+import type { Unchecked } from '../../wrap.js';
 import { DECODE_INPUT, DECODE_OUTPUT } from './speed.js';
 
 interface Meter {

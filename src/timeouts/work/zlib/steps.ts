@@ -1,8 +1,8 @@
 // Every zlib, brotli and zstd call is a series of native steps, each of which ends when its input is used up
 // or its output buffer is full. This keeps the steps short, and stops between two of them.
 import { remainingTime } from '../../budget.js';
+import { lazy, type Method, type Unchecked, wrap } from '../../wrap.js';
 import { fitsCallback, fitsTask } from '../placement.js';
-import { lazy, type Method, type Unchecked, wrap } from '../wrap.js';
 import { brotliSpeed, deflateSpeed, QUICK, zstdSpeed } from './speed.js';
 
 const meters = lazy(() => require('./meter.js') as typeof import('./meter.js'));

@@ -1,5 +1,5 @@
-import { disguise } from '../../builtins.js';
-import { exempt } from '../budget.js';
+import { disguise } from '../builtins.js';
+import { exempt } from './budget.js';
 
 // biome-ignore lint/suspicious/noExplicitAny: a guard sees whatever the application passed, before Node checks it
 export type Unchecked = any;
@@ -14,7 +14,7 @@ export function wrap(owner: object | undefined, name: string, around: (original:
   const descriptor = Object.getOwnPropertyDescriptor(owner, name) ?? inherited;
   const wrapper = disguise(around(original as Method), original);
   // A factory such as createCipheriv may be called with `new`, or stand on the right of `instanceof`.
-  wrapper.prototype = original.prototype;
+  if ('prototype' in wrapper) wrapper.prototype = original.prototype;
   Reflect.defineProperty(
     owner,
     name,

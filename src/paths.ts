@@ -1,0 +1,7 @@
+import { sep } from 'node:path';
+
+/** Whether `path` is `folder` or lies in it. Both are absolute and normalized. */
+export function isWithin(path: string, folder: string): boolean {
+  if (!path.startsWith(folder)) return false;
+  return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
+}
