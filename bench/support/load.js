@@ -1,13 +1,10 @@
 // Servers under load from wrk, on loopback only.
 const { start } = require('../../test/support/process.js');
+const { withPort } = require('../../test/support/servers.js');
 const { compare } = require('./measure.js');
 
 /** Starts Node with `args`. The server must print `{"port":N}` on a line once it listens. */
-async function startServer(args, options = {}) {
-  const server = start(args, { killAfter: 900_000, ...options });
-  const { port } = await server.until(({ printed }) => printed.find((line) => line.port));
-  return Object.assign(server, { port });
-}
+const startServer = (args, options) => withPort(start(args, { killAfter: 900_000, ...options }));
 
 /** Requests a second that `port` answers. Any answer but 2xx or 3xx is an error. */
 async function requestRate(port, { route = '/', clients = 32, seconds = 1 } = {}) {

@@ -27,7 +27,7 @@ describe('bans', { concurrency: 3 }, () => {
     const { status, headers } = await request(server, '/', { from, ...via('192.0.2.2') });
     assert.equal(status, 429);
     assert.ok(headers['retry-after'] > 570 && headers['retry-after'] <= 600);
-    const { served, stats } = JSON.parse((await request(server, '/', via('192.0.2.1'))).text);
+    const { served, stats } = JSON.parse((await request(server, '/', via('192.0.2.1'))).body);
     assert.equal(served, 4);
     assert.deepEqual([stats.timeouts, stats.bans, stats.refusedRequests], [3, 1, 1]);
     const ban = await incidentOf(server, 'ban');
@@ -160,7 +160,7 @@ describe('bans', { concurrency: 3 }, () => {
 
   it('refuse nobody in report mode', async (t) => {
     const server = await serve(t, settings({ after: 1 }, { mode: 'report' }));
-    await eventually(async () => JSON.parse((await request(server, '/x?busy=200')).text).stats.bans > 0);
+    await eventually(async () => JSON.parse((await request(server, '/x?busy=200')).body).stats.bans > 0);
     assert.equal((await incidentOf(server, 'ban')).action, 'reported');
     assert.equal(await statusOf(server), 200);
   });

@@ -103,7 +103,7 @@ describe('bans through Redis', { ...needsTool('redis-server'), concurrency: 3 },
     const port = await freePort();
     await startRedis(t, port);
     const server = await serve(t, settings(port, { mode: 'report' }));
-    await eventually(async () => JSON.parse((await request(server, '/x?busy=200')).text).stats.bans > 0);
+    await eventually(async () => JSON.parse((await request(server, '/x?busy=200')).body).stats.bans > 0);
     await incidentOf(server, 'ban');
     await eventually(() => command(port, 'exists', 'parapet:v1:report:bans'));
     assert.equal(await command(port, 'exists', BANS), 0);

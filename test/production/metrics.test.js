@@ -82,7 +82,7 @@ describe('metrics and traces', { concurrency: 3 }, () => {
     assert.equal((await timeoutsOn('/read'))[0]['parapet.kind'], 'task');
     assert.deepEqual([await timeoutsOn('/innocent'), await timeoutsOn('child')], [[], []]);
 
-    const metrics = JSON.parse((await request(server, '/metrics')).text);
+    const metrics = JSON.parse((await request(server, '/metrics')).body);
     const ofRoute = (name) =>
       metrics[name].find(({ attributes }) => attributes['http.route'] === '/x/:id').value;
     assert.equal(ofRoute('parapet.timeouts'), 2);
@@ -120,7 +120,7 @@ describe('metrics and traces', { concurrency: 3 }, () => {
     const server = await example(t, 'prom-client.js');
     assert.equal(await statusOf(server, '/stall'), 503);
     await request(server, '/metrics');
-    const { text } = await request(server, '/metrics');
+    const { body: text } = await request(server, '/metrics');
     assert.match(text, /^parapet_incidents_total{type="timeout",kind="callback",action="stopped"} 1$/m);
     assert.match(text, /^parapet_timeout_duration_seconds_count{route="\/stall"} 1$/m);
   });

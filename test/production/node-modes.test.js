@@ -6,17 +6,9 @@ const path = require('node:path');
 const { describe, it } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { CLI, packages, scratch, start } = require('../support/process.js');
+const { listening } = require('../support/servers.js');
 const { CONFIG, assertProtected } = require('./hosts.js');
-const {
-  HANDLER,
-  SERVER,
-  copyOfParapet,
-  incidentOf,
-  listening,
-  request,
-  serve,
-  statusOf,
-} = require('./support.js');
+const { HANDLER, SERVER, copyOfParapet, incidentOf, request, serve, statusOf } = require('./support.js');
 
 const TYPESCRIPT = `import { createServer } from 'node:http';
 interface Unused {
@@ -132,7 +124,7 @@ describe('Parapet fits', { concurrency: 2 }, () => {
     const nodeArgs = ['--require', path.join(copy, 'dist/register.js')];
     const server = await serve(t, { ...CONFIG, ban: {} }, { source, nodeArgs });
     await assertProtected(server);
-    assert.deepEqual(JSON.parse((await request(server, '/other')).text), [true, true, true, 3]);
+    assert.deepEqual(JSON.parse((await request(server, '/other')).body), [true, true, true, 3]);
     assert.equal(await statusOf(server, '/', { from: '127.0.0.2' }), 429);
     await incidentOf(server, 'ban');
     assert.equal(server.incidents.filter(({ kind }) => kind === 'callback').length, 3);

@@ -1,9 +1,9 @@
 // Servers and requests that the production tests share.
 const fs = require('node:fs');
-const http = require('node:http');
 const { join } = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { ROOT, packages, scratch, startScript } = require('../support/process.js');
+const { listening, request: send } = require('../support/servers.js');
 
 /** Lets a script in a scratch folder require the test packages. */
 const WITH_PACKAGES = { NODE_PATH: packages('production') };
@@ -25,34 +25,15 @@ const HANDLER = `
   }`;
 const SERVER = `${HANDLER}\nlisten(require('node:http').createServer(handle));`;
 
-/** Resolves with `run` and its `port` once it has printed one. It is stopped when the test ends. */
-async function listening(t, run) {
-  t.after(() => run.stop());
-  const { port } = await run.until(({ printed }) => printed.find((line) => line.port));
-  return Object.assign(run, { port });
-}
-
 function serve(t, config, { source = SERVER, env, ...options } = {}) {
   return listening(t, startScript(source, { config, env: { ...WITH_PACKAGES, ...env }, ...options }));
 }
 
 /** One request on a connection of its own. `from` is the client's address on the loopback network. */
-function request({ port }, path = '/', { from, body, ...options } = {}) {
-  return new Promise((resolve, reject) => {
-    const sent = http.request({
-      host: '127.0.0.1',
-      port,
-      path,
-      localAddress: from,
-      agent: false,
-      ...options,
-    });
-    sent.on('error', reject).on('response', async (response) => {
-      const text = Buffer.concat(await response.toArray()).toString();
-      resolve({ status: response.statusCode, headers: response.headers, text });
-    });
-    sent.end(body);
-  });
+async function request({ port }, path = '/', { from, ...options } = {}) {
+  const reply = await send(port, path, { localAddress: from, ...options });
+  if (reply.error) throw Object.assign(new Error(`${path} failed: ${reply.error}`), { code: reply.error });
+  return reply;
 }
 
 const statusOf = async (...args) => (await request(...args)).status;
@@ -87,7 +68,6 @@ module.exports = {
   copyOfParapet,
   eventually,
   incidentOf,
-  listening,
   request,
   serve,
   statusOf,

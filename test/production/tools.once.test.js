@@ -4,16 +4,9 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { describe, it } = require('node:test');
 const { REGISTER, packages, scratch, start } = require('../support/process.js');
+const { listening } = require('../support/servers.js');
 const { CONFIG, assertProtected } = require('./hosts.js');
-const {
-  HANDLER,
-  SERVER,
-  copyOfParapet,
-  eventually,
-  incidentOf,
-  listening,
-  statusOf,
-} = require('./support.js');
+const { HANDLER, SERVER, copyOfParapet, eventually, incidentOf, statusOf } = require('./support.js');
 
 const NOBODY = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
 const tool = (file) => path.join(packages('production'), file);

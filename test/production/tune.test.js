@@ -2,7 +2,8 @@ const assert = require('node:assert/strict');
 const http = require('node:http');
 const { describe, it } = require('node:test');
 const { CLI, runCli, scratch, start } = require('../support/process.js');
-const { HANDLER, SERVER, WITH_PACKAGES, listening, request, serve, statusOf } = require('./support.js');
+const { listening } = require('../support/servers.js');
+const { HANDLER, SERVER, WITH_PACKAGES, request, serve, statusOf } = require('./support.js');
 
 const APP = `${HANDLER}
   const { promisify } = require('node:util');

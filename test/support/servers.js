@@ -20,13 +20,20 @@ function startProgram(program, { config, ...options } = {}) {
 
 const runProgram = (program, options) => startProgram(program, options).exited;
 
-/** Starts a program that calls `listen`, and stops it when the test ends. */
-async function startServer(t, program, options) {
-  const server = startProgram(program, options);
-  t.after(() => server.stop());
-  const { port } = await server.until(({ printed }) => printed.find((line) => line.port));
-  return Object.assign(server, { port, get: (path, more) => request(port, path, more) });
+/** Resolves with `run` once it has printed `{"port":N}`, with `port` and `get(path)` added. */
+async function withPort(run) {
+  const { port } = await run.until(({ printed }) => printed.find((line) => line.port));
+  return Object.assign(run, { port, get: (path, more) => request(port, path, more) });
 }
+
+/** As `withPort`, and stops the server when the test ends. */
+function listening(t, run) {
+  t.after(() => run.stop());
+  return withPort(run);
+}
+
+/** Starts a program that calls `listen`. */
+const startServer = (t, program, options) => listening(t, startProgram(program, options));
 
 /** Resolves with `status`, `headers`, `body` and `socket`, or with `{ error }` if the reply is cut off. */
 function request(port, path, { secure = false, body, ...options } = {}) {
@@ -43,4 +50,4 @@ function request(port, path, { secure = false, body, ...options } = {}) {
   });
 }
 
-module.exports = { runProgram, startProgram, startServer };
+module.exports = { listening, request, runProgram, startProgram, startServer, withPort };
