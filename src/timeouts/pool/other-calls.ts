@@ -1,4 +1,6 @@
-// File calls that do not go through the fs binding: directory handles, watchers and a few of `process`.
+// File calls that do not go through the fs binding: directory handles, watchers, `require` and a few of `process`.
+import Module from 'node:module';
+import { isAbsolute } from 'node:path';
 import { type Method, wrap } from '../wrap.js';
 import { FileTask } from './file-task.js';
 import { isOrdinary } from './files.js';
@@ -78,7 +80,16 @@ function guardBlob(blob: Functions, file: unknown): Functions {
   return blob;
 }
 
+/** Node 20's `require` holds on to the unguarded `stat`, and would take one that was ended for "not found". */
+function guardModuleSearch(): void {
+  if (!process.versions.node.startsWith('20.')) return;
+  const fileOf: FileOf = (_, [request]) =>
+    typeof request === 'string' && isAbsolute(request) ? request : undefined;
+  guardSync(Module as unknown as Functions, '_findPath', operation('stat', NO_REQUEST), fileOf);
+}
+
 export function guardOtherCalls(fs: Functions): void {
+  guardModuleSearch();
   guardSync(fs, 'opendirSync', OPEN_DIRECTORY);
   wrap(fs, 'opendir', asTask(OPEN_DIRECTORY, firstArgument, false));
   guardDirectories((fs.Dir as Method).prototype);
