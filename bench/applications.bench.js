@@ -4,8 +4,8 @@ const { once } = require('node:events');
 const { installPackages } = require('../scripts/install-packages.js');
 const { REGISTER, scratch, start } = require('../test/support/process.js');
 const { PACKAGES } = require('./applications/library.js');
-const { pausedLoad } = require('./applications/paused-load.js');
 const { compare, record } = require('./support/measure.js');
+const { pausedLoad } = require('./support/paused-load.js');
 
 const TURN = 100;
 const WARM_UP_ROUNDS = 10;

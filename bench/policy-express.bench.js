@@ -16,7 +16,7 @@ async function main() {
     ['a JSON route', '/users/7'],
     ['a static file', '/static/a.txt'],
   ]) {
-    const result = await compareServers(variants, { route, rounds: 3 });
+    const result = await compareServers(variants, { route });
     recordComparison(`Express confined, ${what}`, 'at least 0.95x', 'requests/s', result);
   }
   const starts = Object.entries(variants).map(([name, variant]) => [name, () => timeStart(variant)]);
@@ -24,7 +24,7 @@ async function main() {
     'Start-up of Express confined',
     'at most 1.3x',
     'ms',
-    await compare(Object.fromEntries(starts), 11),
+    await compare(Object.fromEntries(starts), 21),
   );
 }
 

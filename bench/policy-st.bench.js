@@ -5,12 +5,7 @@ const { recordComparison } = require('./support/measure.js');
 async function main() {
   const variants = require('./packages/policy/variants.js')('st');
   for (const clients of [10, 250, 1000]) {
-    const result = await compareServers(variants, {
-      route: '/a.txt',
-      clients,
-      rounds: 3,
-      seconds: clients < 1000 ? 1 : 2,
-    });
+    const result = await compareServers(variants, { route: '/a.txt', clients });
     recordComparison(`st with both bounds, ${clients} clients`, 'at least 0.95x', 'requests/s', result);
   }
 }

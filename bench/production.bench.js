@@ -3,8 +3,9 @@ const assert = require('node:assert/strict');
 const net = require('node:net');
 const { WITH_PACKAGES, statusOf } = require('../test/production/support.js');
 const { REGISTER, scratch } = require('../test/support/process.js');
-const { compareServers, requestRate, startServer } = require('./support/load.js');
+const { compareServers, rateOf, startServer } = require('./support/load.js');
 const { compare, recordComparison } = require('./support/measure.js');
+const { pausedLoad } = require('./support/paused-load.js');
 
 const SERVER = require.resolve('./production-server.js');
 const LOAD = { route: '/users/7' };
@@ -35,15 +36,16 @@ async function underAttack(port, work) {
 
 async function compareUnderAttack() {
   const server = await startServer(...guarded);
+  const load = pausedLoad({ port: server.port, ...LOAD });
   try {
     for (let strike = 0; strike < CONFIG.ban.after; strike++) {
       assert.equal(await statusOf(server, '/search', { from: HOSTILE }), 503);
     }
-    const rate = () => requestRate(server.port, LOAD);
-    await rate();
-    return await compare({ plain: rate, 'with a banned client': () => underAttack(server.port, rate) });
+    await rateOf(load, 2000);
+    const rate = () => rateOf(load, 100);
+    return await compare({ plain: rate, 'with a banned client': () => underAttack(server.port, rate) }, 60);
   } finally {
-    await server.stop();
+    await load.stop().finally(() => server.stop());
   }
 }
 

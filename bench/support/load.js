@@ -1,36 +1,67 @@
 // Servers under load from wrk, on loopback only.
+const fs = require('node:fs');
+const { setTimeout: sleep } = require('node:timers/promises');
 const { start } = require('../../test/support/process.js');
 const { withPort } = require('../../test/support/servers.js');
-const { compare } = require('./measure.js');
+const { interleave, summarize } = require('./measure.js');
+const { pausedLoad } = require('./paused-load.js');
+
+/** Two processes of one program differ by some percent for life, so each is started several times. */
+const GENERATIONS = Number(process.env.BENCH_GENERATIONS ?? 4);
+const WARM_UP = 2000;
+/** Milliseconds of measured load for one process. */
+const SHARE = 1500;
 
 /** Starts Node with `args`. The server must print `{"port":N}` on a line once it listens. */
 const startServer = (args, options) => withPort(start(args, { killAfter: 900_000, ...options }));
 
-/** Requests a second that `port` answers. Any answer but 2xx or 3xx is an error. */
-async function requestRate(port, { route = '/', clients = 32, seconds = 1 } = {}) {
-  const args = ['-t1', `-c${clients}`, `-d${seconds}s`, '--timeout=10s', `http://127.0.0.1:${port}${route}`];
-  const { stdout, stderr } = await start(args, { command: 'wrk', killAfter: (seconds + 30) * 1000 }).exited;
-  const rate = Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)?.[1]);
-  if (!(rate > 0) || stdout.includes('Non-2xx')) throw new Error(`wrk failed:\n${stdout}${stderr}`);
-  return rate;
+/** Requests a second over one turn of a `pausedLoad`. Its first fifth passes while the queues fill. */
+function rateOf(load, milliseconds) {
+  return load.during(async () => {
+    await sleep(milliseconds / 5);
+    const [began, before] = [performance.now(), load.sent()];
+    await sleep(milliseconds);
+    return ((load.sent() - before) * 1000) / (performance.now() - began);
+  });
+}
+
+/** Waits until a server has answered what was left of its turn, which would slow the next one down. */
+async function drained({ child }) {
+  const readTime = () => Number.parseInt(fs.readFileSync(`/proc/${child.pid}/schedstat`, 'utf8'), 10);
+  for (let before = 0, time = readTime(); time - before > 1e6; time = readTime()) {
+    before = time;
+    await sleep(10);
+  }
+}
+
+async function measureGeneration(variants, options) {
+  // A turn must hold many answers to each client.
+  const turn = Math.max(100, (options.clients ?? 0) * 0.75);
+  const [servers, loads, turns] = [[], [], {}];
+  try {
+    for (const [name, variant] of Object.entries({ ...variants, control: variants.plain })) {
+      const server = await startServer(...variant);
+      const load = pausedLoad({ port: server.port, ...options });
+      servers.push(server);
+      loads.push(load);
+      turns[name] = (milliseconds = turn) => rateOf(load, milliseconds).finally(() => drained(server));
+      await turns[name](WARM_UP);
+    }
+    return await interleave(turns, Math.max(3, SHARE / turn));
+  } finally {
+    const stop = (parts) => Promise.all(parts.map((part) => part.stop()));
+    await stop(loads).finally(() => stop(servers));
+  }
 }
 
 /**
  * Compares the throughput of servers, each given as `[args, options]` for `startServer`. They stay up
- * and take the load in turns. The control is a second plain process, so it shows how processes differ.
+ * and take the load in short turns. The control is a second plain process.
  */
-async function compareServers(variants, { rounds = 7, ...load } = {}) {
-  const servers = {};
-  try {
-    for (const [name, variant] of Object.entries({ ...variants, control: variants.plain })) {
-      servers[name] = await startServer(...variant);
-      await requestRate(servers[name].port, load);
-    }
-    const runs = Object.entries(servers).map(([name, { port }]) => [name, () => requestRate(port, load)]);
-    return await compare(Object.fromEntries(runs), rounds);
-  } finally {
-    await Promise.all(Object.values(servers).map((server) => server.stop()));
-  }
+async function compareServers(variants, options = {}) {
+  const series = [];
+  while (series.length < GENERATIONS) series.push(await measureGeneration(variants, options));
+  return summarize(series);
 }
 
-module.exports = { compareServers, requestRate, startServer };
+module.exports = { compareServers, rateOf, startServer };

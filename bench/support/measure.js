@@ -11,10 +11,9 @@ function median(values) {
 
 /**
  * Runs each variant (an async function that returns one figure) once a round, in an order that turns,
- * and `plain` a second time as `control`. Gives for each the median figure and the median of its
- * ratios to `plain` within a round.
+ * and `plain` a second time as `control`. Gives the figures of each.
  */
-async function compare(variants, rounds = 7) {
+async function interleave(variants, rounds) {
   const entries = Object.entries({ ...variants, control: variants.control ?? variants.plain });
   const figures = Object.fromEntries(entries.map(([name]) => [name, []]));
   for (let round = 0; round < rounds; round++) {
@@ -23,12 +22,21 @@ async function compare(variants, rounds = 7) {
       figures[name].push(await run());
     }
   }
-  const summarize = ([name, values]) => [
-    name,
-    { figure: median(values), ratio: median(values.map((value, round) => value / figures.plain[round])) },
-  ];
-  return Object.fromEntries(Object.entries(figures).map(summarize));
+  return figures;
 }
+
+/** Gives for each variant the median figure, and the median of its ratios to `plain` within a round. */
+function summarize(series) {
+  const all = (name) => series.flatMap((figures) => figures[name]);
+  const plain = all('plain');
+  const ofVariant = (name) => [
+    name,
+    { figure: median(all(name)), ratio: median(all(name).map((value, round) => value / plain[round])) },
+  ];
+  return Object.fromEntries(Object.keys(series[0]).map(ofVariant));
+}
+
+const compare = async (variants, rounds = 7) => summarize([await interleave(variants, rounds)]);
 
 /** Prints one result, and keeps it with any `data` for the tables and charts of `npm run bench`. */
 function record(measure, goal, result, data) {
@@ -46,4 +54,4 @@ function recordComparison(measure, goal, unit, { plain, ...others }) {
   record(measure, goal, [...ratios, base].join(', '), { plain, ...others });
 }
 
-module.exports = { RESULTS, compare, median, record, recordComparison };
+module.exports = { RESULTS, compare, interleave, median, record, recordComparison, summarize };

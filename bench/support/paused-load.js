@@ -1,4 +1,5 @@
 // wrk cannot run for less than a second, so it keeps its connections and is suspended between turns.
+const fs = require('node:fs');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { scratch, start } = require('../../test/support/process.js');
 
@@ -18,15 +19,18 @@ function luaScript(requests) {
     function request() sent = sent + 1; return list[sent % #list + 1] end`;
 }
 
-/** Load from 32 clients that flows only `during` a turn. `stop` fails if any answer was an error. */
-function pausedLoad({ port, requests }) {
-  const args = ['-t1', '-c32', '-d600s', '--timeout=600s', '-s', 'mix.lua', `http://127.0.0.1:${port}`];
+/** Load that flows only `during` a turn: `route`, or a mix of `requests`. `stop` fails if any answer was an error. */
+function pausedLoad({ port, requests, route = '/', clients = 32 }) {
+  const args = ['-t1', `-c${clients}`, '-d600s', '--timeout=600s', ...(requests ? ['-s', 'mix.lua'] : [])];
+  args.push(`http://127.0.0.1:${port}${route}`);
   let wrk;
   return {
+    /** How many requests have gone. wrk makes one `write` call for each, once the last has its answer. */
+    sent: () => Number(/syscw: (\d+)/.exec(fs.readFileSync(`/proc/${wrk.child.pid}/io`, 'utf8'))[1]),
     async during(turn) {
       wrk ??= start(args, {
         command: 'wrk',
-        cwd: scratch({ 'mix.lua': luaScript(requests) }),
+        cwd: scratch(requests && { 'mix.lua': luaScript(requests) }),
         killAfter: 600_000,
       });
       wrk.child.kill('SIGCONT');
