@@ -1,6 +1,7 @@
-// Puts the modules that every start-up loads into dist/register.js, since finding and reading sixty
-// files would double the preload's cost. Each still enters require.cache under its own name, so the API
-// and the parts that load later share it. That is why no ordinary bundler will do.
+// Puts the modules that every start-up loads into dist/register.js, and those that a policy loads into
+// dist/policy/install.js, since finding and reading sixty files would double the preload's cost. Each still
+// enters require.cache under its own name, so the API and the parts that load later share it. That is why
+// no ordinary bundler will do.
 const fs = require('node:fs');
 const path = require('node:path');
 
@@ -26,13 +27,17 @@ const LATE_ROOTS = [
   'timeouts/pool/lookups.js',
 ];
 
+/** Inside dist/policy. The late ones guard the core modules that nearly every package asks for. */
+const POLICY_ROOTS = ['install.js'];
+const LATE_POLICY_ROOTS = ['fs', 'http', 'net', 'powerful', 'process'].map((name) => `core/${name}.js`);
+
 /** What tsc makes of an `import`. A lazy `require` is indented. */
 const STATIC_IMPORT = /^(?:const \w+ = (?:\w+\()?)?require\("(\.[^"]+)"\)/gm;
 
-/** The source of this function becomes the end of dist/register.js. */
-function runPacked(factories) {
+/** The source of this function becomes the start of a packed file, which `entry` names. */
+function runPacked(entry, factories) {
   const Module = require('node:module');
-  const { dirname, posix, sep } = require('node:path');
+  const { dirname, join, posix } = require('node:path');
   // Apart from require.cache, which the application may clear.
   const modules = new Map();
   const run = (name, target) => {
@@ -40,13 +45,14 @@ function runPacked(factories) {
     const local = (specifier) => {
       if (specifier.startsWith('node:')) return require(specifier);
       const packed = specifier.startsWith('.') && posix.join(posix.dirname(name), specifier);
-      return factories.has(packed) ? load(packed) : viaNode()(specifier);
+      const isAtHand = packed && (factories.has(packed) || require.cache[join(__dirname, packed)]?.loaded);
+      return isAtHand ? load(packed) : viaNode()(specifier);
     };
     local.resolve = (specifier) => viaNode().resolve(specifier);
     factories.get(name)(target.exports, local, target, target.filename, dirname(target.filename));
   };
   const load = (name) => {
-    const filename = `${__dirname}${sep}${name.replaceAll('/', sep)}`;
+    const filename = join(__dirname, name);
     const known = modules.get(name) ?? require.cache[filename];
     if (known !== undefined) return known.exports;
     const target = Object.assign(new Module(filename), { filename, paths: module.paths });
@@ -56,20 +62,34 @@ function runPacked(factories) {
     target.loaded = true;
     return target.exports;
   };
-  run('register.js', module);
+  run(entry, module);
 }
 
-/** The source of each root, and of all that it imports. */
-function sourcesFrom(dist, roots) {
+/** The source of each root, and of all that it imports inside `folder`. */
+function sourcesFrom(folder, roots) {
   const names = new Set(roots);
   const sources = new Map();
   for (const name of names) {
-    const source = fs.readFileSync(path.join(dist, name), 'utf8');
-    for (const [, specifier] of source.matchAll(STATIC_IMPORT))
-      names.add(path.posix.join(path.posix.dirname(name), specifier));
+    const source = fs.readFileSync(path.join(folder, name), 'utf8');
+    for (const [, specifier] of source.matchAll(STATIC_IMPORT)) {
+      const imported = path.posix.join(path.posix.dirname(name), specifier);
+      if (!imported.startsWith('..')) names.add(imported);
+    }
     sources.set(name, source);
   }
   return sources;
+}
+
+/** Writes over the first of `roots`. */
+function pack(folder, roots, lateRoots) {
+  const atStart = sourcesFrom(folder, roots);
+  const entries = [...sourcesFrom(folder, [...roots, ...lateRoots])].map(([name, source]) => {
+    const factory = `function (exports, require, module, __filename, __dirname) {\n${source}}`;
+    // The parentheses make V8 compile the function at once, instead of parsing it twice.
+    return `['${name}', ${atStart.has(name) ? `(${factory})` : factory}]`;
+  });
+  const text = `(${runPacked})('${roots[0]}', new Map([\n${entries.join(',\n')}\n]));\n`;
+  fs.writeFileSync(path.join(folder, roots[0]), text);
 }
 
 function packPreload(dist) {
@@ -78,16 +98,8 @@ function packPreload(dist) {
     .filter((name) => name.endsWith('.js'))
     .map((name) => path.posix.join('timeouts/work', ...name.split(path.sep)))
     .sort();
-  const atStart = sourcesFrom(dist, ROOTS);
-  const entries = [...sourcesFrom(dist, [...ROOTS, ...LATE_ROOTS, ...guards])].map(([name, source]) => {
-    const factory = `function (exports, require, module, __filename, __dirname) {\n${source}}`;
-    // The parentheses make V8 compile the function at once, instead of parsing it twice.
-    return `['${name}', ${atStart.has(name) ? `(${factory})` : factory}]`;
-  });
-  fs.writeFileSync(
-    path.join(dist, 'register.js'),
-    `(${runPacked})(new Map([\n${entries.join(',\n')}\n]));\n`,
-  );
+  pack(dist, ROOTS, [...LATE_ROOTS, ...guards]);
+  pack(path.join(dist, 'policy'), POLICY_ROOTS, LATE_POLICY_ROOTS);
 }
 
 module.exports = { packPreload };
