@@ -88,7 +88,7 @@ void Create(const Arguments& args) {
             new Guard(isolate, handlers,
                       {limits, FromMilliseconds(hard), enforce, precise, readable, thread_id, own_folder});
         guard->cleanup = node::AddEnvironmentCleanupHook(isolate, CleanUp, nullptr);
-        args.GetReturnValue().Set(guard->boundaries.attention());
+        args.GetReturnValue().Set(guard->boundaries.words());
       })
       .onFail([&](v8::Local<v8::Value> error) { isolate->ThrowException(error); });
 }

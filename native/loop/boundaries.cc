@@ -27,7 +27,7 @@ Boundaries::Boundaries(v8::Isolate* isolate, uv_loop_t* loop, bool precise)
     : isolate_(isolate),
       loop_(loop),
       precise_(precise),
-      attention_(v8::SharedArrayBuffer::NewBackingStore(isolate, sizeof(int32_t))),
+      words_(v8::SharedArrayBuffer::NewBackingStore(isolate, kWords * sizeof(int32_t))),
       marked_at_(Now()) {
   SetAttentive(true);
   isolate->AddMicrotasksCompletedCallback(OnCheckpoint, this);
@@ -81,13 +81,18 @@ void Boundaries::NoteUncaught() {
   if (!v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Mark();
 }
 
-v8::Local<v8::SharedArrayBuffer> Boundaries::attention() const {
-  return v8::SharedArrayBuffer::New(isolate_, attention_);
+v8::Local<v8::SharedArrayBuffer> Boundaries::words() const {
+  return v8::SharedArrayBuffer::New(isolate_, words_);
 }
 
 void Boundaries::SetAttentive(bool attentive) {
-  __atomic_store_n(static_cast<int32_t*>(attention_->Data()), attentive || precise_ ? 1 : 0,
-                   __ATOMIC_RELAXED);
+  __atomic_store_n(At(kAttention), attentive || precise_ ? 1 : 0, __ATOMIC_RELAXED);
+}
+
+Boundaries::Sample Boundaries::Read() const {
+  return {.callback = callback_.load(std::memory_order_acquire),
+          .request = __atomic_load_n(At(kRequests), __ATOMIC_RELAXED),
+          .idle = uv_metrics_idle_time(loop_)};
 }
 
 // The first callback after a wait has no stamp. It began when the idle time stopped growing.

@@ -24,6 +24,7 @@ class Boundaries {
     bool operator==(const Sample&) const = default;
 
     uint64_t callback = 0;
+    int32_t request = 0;
     uint64_t idle = 0;  // How long the loop has waited for events. It moves while no callback runs.
   };
 
@@ -37,11 +38,12 @@ class Boundaries {
   // An uncaught error ends its callback with no checkpoint, unless it came from a promise job.
   void NoteUncaught();
 
-  // One 32-bit word for JavaScript, not zero while ticks are to be reported.
-  v8::Local<v8::SharedArrayBuffer> attention() const;
+  // Two 32-bit words for JavaScript. The first is not zero while ticks are to be reported. JavaScript counts
+  // requests in the second, which marks a boundary without a native call.
+  v8::Local<v8::SharedArrayBuffer> words() const;
   void SetAttentive(bool attentive);
 
-  Sample Read() const { return {callback_.load(std::memory_order_acquire), uv_metrics_idle_time(loop_)}; }
+  Sample Read() const;
   uint64_t turns() const { return turns_.load(std::memory_order_relaxed); }
   // Whether the running callback is for I/O, rather than a timer or an immediate.
   bool is_polling() const { return polling_.load(std::memory_order_relaxed); }
@@ -51,13 +53,16 @@ class Boundaries {
   Nanos StartOf(const Sample& sample, Nanos now) const;
 
  private:
+  enum Word : uint8_t { kAttention, kRequests, kWords };
+
+  int32_t* At(Word word) const { return static_cast<int32_t*>(words_->Data()) + word; }
   static void OnCheckpoint(v8::Isolate*, void* self);
   void EnterPhase(bool polling);
 
   v8::Isolate* isolate_;
   uv_loop_t* loop_;
   const bool precise_;
-  std::shared_ptr<v8::BackingStore> attention_;
+  std::shared_ptr<v8::BackingStore> words_;
   uv_prepare_t before_poll_{};
   uv_check_t after_poll_{};
   void (*closed_)(void*) = nullptr;

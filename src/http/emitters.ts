@@ -9,7 +9,7 @@ import type { Exchange } from './exchange.js';
 export type Emit = (this: EventEmitter, event: string | symbol, ...args: unknown[]) => boolean;
 export type EmitArguments = Parameters<Emit>;
 
-/** On a request, a response or a stream. A private field or a `WeakMap` would cost several times as much. */
+/** On a request or a stream. A private field or a `WeakMap` would cost several times as much. */
 export const EXCHANGE: unique symbol = Symbol('parapet.exchange');
 export type Tagged = { [EXCHANGE]?: Exchange };
 
@@ -57,9 +57,15 @@ export function emitFor(exchange: Exchange, emit: Emit, emitter: EventEmitter, a
   return true;
 }
 
-function release(stream: object): void {
-  const exchange = (stream as Tagged)[EXCHANGE];
+function release(stream: object | undefined): void {
+  const exchange = (stream as Tagged | undefined)?.[EXCHANGE];
   if (exchange !== undefined) exchange.connection = undefined;
+}
+
+/** Node's own listener for the end of a request is on nearly every one, and cannot stall. */
+function isHeard(stream: EventEmitter, event: string): boolean {
+  const listeners = (stream as { _events?: Record<string, { name?: string } | undefined> })._events?.[event];
+  return listeners !== undefined && listeners.name !== 'clearIncoming';
 }
 
 /** The listeners of a request's body work for that request. At `lastEvent` the client has gone. */
@@ -69,7 +75,7 @@ export function followBody(prototype: object, lastEvent: string): void {
       const event = args[0];
       if (event === lastEvent) release(this);
       const carries = event === 'data' || event === 'end' || event === 'readable';
-      const exchange = carries && this.listenerCount(event) > 0 ? (this as Tagged)[EXCHANGE] : undefined;
+      const exchange = carries && isHeard(this, event) ? (this as Tagged)[EXCHANGE] : undefined;
       if (exchange === undefined) return inner().apply(this, args);
       if (scopes.getStore()?.request === exchange) return emitFor(exchange, inner(), this, args);
       return scopes.run(exchange, emitFor, exchange, inner(), this, args);
@@ -81,7 +87,7 @@ export function followBody(prototype: object, lastEvent: string): void {
 export function followResponses(prototype: ServerResponse): void {
   const { detachSocket: original } = prototype;
   prototype.detachSocket = function detachSocket(socket): void {
-    release(this);
+    release(this.req);
     original.call(this, socket);
   };
 }

@@ -17,9 +17,14 @@ export interface Connection {
   forgiveLateReplies(): void;
 }
 
+function before(text: string, mark: string): string {
+  const end = text.indexOf(mark);
+  return end < 0 ? text : text.slice(0, end);
+}
+
 /** Drops the query and, from a target in absolute form, the host and any password. Uses no regex. */
 function pathOf(target: string): string {
-  const path = (target.split('?', 1)[0] ?? '').split('#', 1)[0] ?? '';
+  const path = before(before(target, '?'), '#');
   if (path.startsWith('/')) return path;
   if (!path.includes('://')) return path.slice(path.lastIndexOf('@') + 1);
   const start = path.indexOf('/', path.indexOf('://') + 3);

@@ -60,7 +60,6 @@ function openHttp1([event, request, reply]: EmitArguments): Exchange | undefined
     : new ResponseConnection(request as IncomingMessage, reply as ServerResponse);
   const exchange = new Exchange(request.method ?? '', request.url ?? '', connection);
   (request as Tagged)[EXCHANGE] = exchange;
-  if (!isRaw) (reply as Tagged)[EXCHANGE] = exchange;
   return exchange;
 }
 

@@ -9,11 +9,13 @@ import type { NativeLog, NativeLoop } from './native.js';
 import { ScopeLimits } from './scope-limits.js';
 import { Startup } from './startup.js';
 
+/** As in native/loop/boundaries.h. */
+const [ATTENTION, REQUESTS] = [0, 1];
+
 /** The watch over this thread's event loop. */
 export class Watchdog {
   readonly native: NativeLoop;
-  /** Its one word is not zero while the addon wants to hear of each `process.nextTick`. */
-  readonly attention: Int32Array;
+  readonly #words: Int32Array;
   readonly #limits: ScopeLimits;
   readonly #startup: Startup;
   readonly #enforces: boolean;
@@ -27,7 +29,7 @@ export class Watchdog {
     this.#startup = new Startup(native, startupTimeout);
     const handlers = createHandlers(native, settings, this.#limits, this.#startup);
     const precise = settings.watchdog === 'precise';
-    this.attention = new Int32Array(
+    this.#words = new Int32Array(
       native.create(
         handlers,
         timeout,
@@ -40,6 +42,11 @@ export class Watchdog {
         OWN_FOLDER,
       ),
     );
+  }
+
+  /** Whether the addon wants to hear of each `process.nextTick`. The precise watchdog always does. */
+  get isAttentive(): boolean {
+    return this.#words[ATTENTION] !== 0;
   }
 
   remaining(): number {
@@ -55,7 +62,9 @@ export class Watchdog {
   /** Pipelined requests arrive in one callback, yet each is a unit of its own. */
   beginRequest(limit: number | undefined): void {
     this.#startup.noteRequest();
-    this.native.beginCallback(this.#limits.vary ? this.#limits.of({ limit }) : undefined);
+    if (this.#limits.vary) this.native.beginCallback(this.#limits.of({ limit }));
+    else if (this.isAttentive) this.native.beginCallback(undefined);
+    else (this.#words[REQUESTS] as number)++;
   }
 
   /** Declares that scopes with this limit can occur, until the returned function is called. */
