@@ -7,10 +7,10 @@ const { interleave, summarize } = require('./measure.js');
 const { pausedLoad } = require('./paused-load.js');
 
 /** Two processes of one program differ by some percent for life, so each is started several times. */
-const GENERATIONS = Number(process.env.BENCH_GENERATIONS ?? 4);
-const WARM_UP = 2000;
+const GENERATIONS = 3;
+const WARM_UP = 4000;
 /** Milliseconds of measured load for one process. */
-const SHARE = 1500;
+const SHARE = 2500;
 
 /** Starts Node with `args`. The server must print `{"port":N}` on a line once it listens. */
 const startServer = (args, options) => withPort(start(args, { killAfter: 900_000, ...options }));

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 /** The kernel gives up after 40 links, and takes no path above 4,096 bytes. */
 const MAX_LINKS = 41;
 const MAX_LENGTH = 4096;
+const MAX_PRESENT = 512;
 
 /** A name that is not UTF-8 is walked as `latin1`, which keeps every byte. */
 type Encoding = 'utf8' | 'latin1';
@@ -23,15 +24,26 @@ export function entryAt(path: string | Buffer): Stats | undefined {
   }
 }
 
-function walk(path: string, follow: boolean, encoding: Encoding, budget: { links: number }): string {
+/** Paths that were there lately. This only saves asking again: each is still resolved anew. */
+const present: Set<string> = new Set();
+
+function resolveExisting(path: string, encoding: Encoding): string | undefined {
   // `existsSync` follows links, never throws and builds no object, so it is the cheapest first question.
-  if (follow && existsSync(native(path, encoding))) {
-    try {
-      return realpathSync.native(native(path, encoding), encoding);
-    } catch {
-      // It has just gone, or its link in /proc names no path. It is followed by hand below.
-    }
+  if (!present.has(path) && !existsSync(native(path, encoding))) return undefined;
+  if (present.size >= MAX_PRESENT) present.clear();
+  present.add(path);
+  try {
+    return realpathSync.native(native(path, encoding), encoding);
+  } catch {
+    // It has gone, or its link in /proc names no path.
+    present.delete(path);
+    return undefined;
   }
+}
+
+function walk(path: string, follow: boolean, encoding: Encoding, budget: { links: number }): string {
+  const resolved = follow ? resolveExisting(path, encoding) : undefined;
+  if (resolved !== undefined) return resolved;
   if (dirname(path) === path) return path;
   const folder = walk(dirname(path), true, encoding, budget);
   const place = join(folder, basename(path));

@@ -39,9 +39,13 @@ export class HttpShortcut {
       const target = response as Record<string | symbol, unknown>;
       const original = target.writeHead as AnyFunction;
       target[this.#watched] = true;
-      target.writeHead = function writeHead(this: unknown, ...args: unknown[]): unknown {
-        return callUnder(name, rules, original, response, args, (final) => original.apply(this, final));
-      };
+      // Assigned as a literal, it would be made in V8's old space and keep each response until a full collection.
+      function writeHead(this: unknown, ...args: unknown[]): unknown {
+        return callUnder(name, rules as Rule[], original, response, args, (final) =>
+          original.apply(this, final),
+        );
+      }
+      target.writeHead = writeHead;
     }
     return plan.members.length === (rules === undefined ? 0 : 1);
   }

@@ -38,7 +38,9 @@ export class FileTask extends Task {
   /** For a caller that gets a promise. */
   promises(): Promise<unknown> {
     return new NativePromise((resolve, reject) => {
-      this.#callback = (outcome) => (outcome[0] ? reject(outcome[0]) : resolve(outcome[1]));
+      // Named first, so that V8 makes it in the young space.
+      const settle = (outcome: Outcome): void => (outcome[0] ? reject(outcome[0]) : resolve(outcome[1]));
+      this.#callback = settle;
     });
   }
 

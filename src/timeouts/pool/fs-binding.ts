@@ -44,7 +44,9 @@ function intercept(task: FileTask, request: Request, key: 'oncomplete' | 'ondone
       context.err = outcome[0];
     callback.apply(request, outcome);
   });
-  request[key] = (...outcome: Outcome) => task.finish(outcome);
+  // Assigned as a literal, it would be made in V8's old space and keep each call's data until a full collection.
+  const finish = (...outcome: Outcome): void => task.finish(outcome);
+  request[key] = finish;
 }
 
 function submitter(operation: Operation, original: Method): NonNullable<Guarding['submit']> {
