@@ -6,11 +6,20 @@ const path = require('node:path');
 const { compileAddon } = require('../dist/timeouts/compile.js');
 const { runTests } = require('./run-tests.js');
 
+const LOOP_TESTS = ['catching', 'limits', 'log', 'soak'].map((name) => `timeouts/${name}`);
 const SANITIZERS = {
-  address: { flag: '-fsanitize=address,undefined', runtime: 'libasan.so' },
-  thread: { flag: '-fsanitize=thread', runtime: 'libtsan.so' },
+  address: {
+    flag: '-fsanitize=address,undefined',
+    runtime: 'libasan.so',
+    tests: [...LOOP_TESTS, 'suite/stalls'],
+  },
+  // TSan holds a signal back until the system call is over, so tests that end a blocked call cannot run.
+  thread: {
+    flag: '-fsanitize=thread',
+    runtime: 'libtsan.so',
+    tests: [...LOOP_TESTS, 'timeouts/false-alarms', 'timeouts/recovery'],
+  },
 };
-const TESTS = ['timeouts/catching', 'timeouts/limits', 'timeouts/log', 'timeouts/soak', 'suite/stalls'];
 
 const root = path.join(__dirname, '..');
 const [kind, ...chosen] = process.argv.slice(2);
@@ -32,7 +41,7 @@ function makeCopy() {
 }
 
 async function main() {
-  const { flag, runtime } = SANITIZERS[kind];
+  const { flag, runtime, tests } = SANITIZERS[kind];
   makeCopy();
   await compileAddon({ flags: [flag, '-O1', '-g1', '-Wno-tsan'], output: path.join(copy, 'prebuilds') });
   const library = (name) => execFileSync('c++', [`-print-file-name=${name}`], { encoding: 'utf8' }).trim();
@@ -43,9 +52,9 @@ async function main() {
     SANITIZER_PRELOAD: `${library(runtime)} ${library('libstdc++.so')}`,
     ASAN_OPTIONS: `${log}:detect_leaks=0:handle_segv=0:alloc_dealloc_mismatch=0`,
     UBSAN_OPTIONS: `${log}:print_stacktrace=1`,
-    TSAN_OPTIONS: `${log}:ignore_noninstrumented_modules=1:exitcode=0:die_after_fork=0`,
+    TSAN_OPTIONS: `${log}:ignore_noninstrumented_modules=1:exitcode=0:die_after_fork=0:atexit_sleep_ms=0:report_thread_leaks=0`,
   };
-  const files = chosen.length > 0 ? chosen : TESTS.map((name) => `test/${name}.test.js`);
+  const files = chosen.length > 0 ? chosen : tests.map((name) => `test/${name}.test.js`);
   const passed = runTests(files, { cwd: copy, env });
   const found = fs.readdirSync(reports);
   for (const name of found) console.error(fs.readFileSync(path.join(reports, name), 'utf8'));

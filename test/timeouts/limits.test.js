@@ -104,7 +104,10 @@ describe('modes', { concurrency: 3 }, () => {
 describe('a call that cannot be interrupted', { concurrency: 3 }, () => {
   const BCRYPT = `require(${JSON.stringify(`${packages('stalls')}/bcrypt-6.0.0`)})`;
 
-  test('is logged while it is stuck, with its line, package and request', async (t) => {
+  const skip =
+    process.env.SANITIZER_PRELOAD?.includes('tsan') && 'TSan holds back the signal that finds the line';
+
+  test('is logged while it is stuck, with its line, package and request', { skip }, async (t) => {
     const source = `const bcrypt = ${BCRYPT};
       listen(require('http').createServer(async () => { await new Promise(setImmediate); bcrypt.hashSync('x', 24); }))`;
     const server = await startServer(t, source);
