@@ -8,7 +8,6 @@ const total = Number(process.argv[2]);
 const RELOAD_EVERY = 1000;
 const read = (folder, name) => fs.readFileSync(require.resolve(`${packages(folder)}/${name}`), 'utf8');
 const sources = [read('servers', 'acorn'), read('stalls', 'marked-4.0.9'), read('stalls', 'lodash-4.17.20')];
-const exempt = (work) => runWithTimeout(work, Number.POSITIVE_INFINITY);
 
 /** Newly compiled code starts cold, so every tier of the engine gets its turn again. */
 function compileAfresh(source, round) {
@@ -55,11 +54,12 @@ function measure() {
 
 let jobs;
 function step(round) {
-  if (round % Math.ceil(total / 10) === 0 || round === total) exempt(measure);
-  if (round === total) return exempt(() => fs.writeSync(1, `${JSON.stringify({ ...counts, megabytes })}\n`));
-  if (round % RELOAD_EVERY === 0) jobs = exempt(() => makeJobs(round));
+  if (round % Math.ceil(total / 10) === 0 || round === total) measure();
+  if (round === total) return fs.writeSync(1, `${JSON.stringify({ ...counts, megabytes })}\n`);
+  if (round % RELOAD_EVERY === 0) jobs = makeJobs(round);
   setImmediate(stall, jobs[round % jobs.length], round % 3 === 0);
-  return setImmediate(step, round + 1);
+  return setImmediate(runWithTimeout, () => step(round + 1), Number.POSITIVE_INFINITY);
 }
 
-setImmediate(step, 0);
+// The driver is exempt, since a millisecond can be too little for it as well. This first call has start-up's grace.
+runWithTimeout(() => step(0), Number.POSITIVE_INFINITY);
