@@ -29,8 +29,14 @@ async function startApplication(ban) {
     },
   });
   fs.symlinkSync(path.join(__dirname, '../packages/policy/node_modules/st'), `${folder}/node_modules/st`);
-  const args = ['--expose-gc', '--require', REGISTER, require.resolve('./server.js')];
-  const server = await startServer(args, { cwd: folder, killAfter: (Number(seconds) + 150) * 1000 });
+  // V8 grows its young generation, and malloc adds arenas, in steps that would pass for a leak.
+  const fixed = ['--min-semi-space-size=8', '--max-semi-space-size=8'];
+  const args = [...fixed, '--expose-gc', '--require', REGISTER, require.resolve('./server.js')];
+  const server = await startServer(args, {
+    cwd: folder,
+    env: { MALLOC_ARENA_MAX: '2' },
+    killAfter: (Number(seconds) + 150) * 1000,
+  });
   return Object.assign(server, { folder });
 }
 
