@@ -179,6 +179,7 @@ void Pop(Guard& self) { self.budget.Pop(); }
 void EndStartup(Guard& self) { self.budget.EndStartup(); }
 void NoteTick(Guard& self) { self.boundaries.NoteTick(); }
 void NoteUncaught(Guard& self) { self.boundaries.NoteUncaught(); }
+void NoteOwnTimer(Guard& self) { self.boundaries.NoteOwnTimer(); }
 
 const Section kSection("loop", [](v8::Isolate*, const Exports& exports) {
   exports.Function("create", Create);
@@ -199,6 +200,7 @@ const Section kSection("loop", [](v8::Isolate*, const Exports& exports) {
   exports.Function("endStartup", Plain<EndStartup>);
   exports.Function("noteTick", Plain<NoteTick>);
   exports.Function("noteUncaught", Plain<NoteUncaught>);
+  exports.Function("noteOwnTimer", Plain<NoteOwnTimer>);
 });
 
 }  // namespace

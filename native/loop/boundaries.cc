@@ -1,10 +1,16 @@
 #include "loop/boundaries.h"
 
+#include <node_version.h>
+
 #include <algorithm>
+#include <climits>
 #include <utility>
 
 namespace parapet {
 namespace {
+
+// Before version 26, Node runs a checkpoint after each poll even if it has no immediate to call.
+constexpr int kEmptyCheckpoints = NODE_MAJOR_VERSION < 26 ? 1 : 0;
 
 // There is one writer, so this needs no locked instruction.
 void Increment(std::atomic<uint64_t>& counter) {
@@ -59,12 +65,14 @@ void Boundaries::Mark() {
 void Boundaries::OnCheckpoint(v8::Isolate*, void* data) {
   auto* self = static_cast<Boundaries*>(data);
   if (std::exchange(self->tick_queued_, false)) return;
-  if (!self->has_run_timer() && !self->is_polling() && self->turns() > 0) self->ran_timer_ = true;
+  if (!self->has_run_timer() && !self->is_polling() && self->turns() > 0 && self->spared_checkpoints_-- <= 0)
+    self->ran_timer_ = true;
   self->Mark();
 }
 
 void Boundaries::EnterPhase(bool polling) {
   polling_.store(polling, std::memory_order_relaxed);
+  spared_checkpoints_ = kEmptyCheckpoints;
   if (polling) Increment(turns_);
   if (polling && precise_) {
     busy_until_poll_.store(Now() - static_cast<Nanos>(uv_metrics_idle_time(loop_)),
@@ -80,6 +88,8 @@ void Boundaries::NoteTick() {
 void Boundaries::NoteUncaught() {
   if (!v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Mark();
 }
+
+void Boundaries::NoteOwnTimer() { spared_checkpoints_ = INT_MAX; }
 
 v8::Local<v8::SharedArrayBuffer> Boundaries::words() const {
   return v8::SharedArrayBuffer::New(isolate_, words_);

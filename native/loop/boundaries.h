@@ -37,6 +37,8 @@ class Boundaries {
   void NoteTick();
   // An uncaught error ends its callback with no checkpoint, unless it came from a promise job.
   void NoteUncaught();
+  // Parapet's own timers say nothing about the application's start-up.
+  void NoteOwnTimer();
 
   // Two 32-bit words for JavaScript. The first is not zero while ticks are to be reported. JavaScript counts
   // requests in the second, which marks a boundary without a native call.
@@ -68,6 +70,7 @@ class Boundaries {
   void (*closed_)(void*) = nullptr;
   void* closed_data_ = nullptr;
   bool tick_queued_ = false;
+  int spared_checkpoints_ = 0;  // How many more before the next poll are no timer of the application's.
 
   std::atomic<uint64_t> callback_{0};
   std::atomic<uint64_t> turns_{0};

@@ -14,6 +14,11 @@ export function settleLimit(): void {
   runningWatchdog()?.settleLimit();
 }
 
+/** Call in a timer of Parapet's, which must not end the start-up as one of the application's does. */
+export function noteOwnTimer(): void {
+  runningWatchdog()?.native.noteOwnTimer();
+}
+
 /** Runs a wait that the application means to make. Its time counts against no limit. */
 export function exempt<T>(wait: () => T): T {
   const watchdog = runningWatchdog();

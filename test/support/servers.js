@@ -3,10 +3,13 @@ const http = require('node:http');
 const https = require('node:https');
 const { packages, startScript } = require('./process.js');
 
-/** Source that a script can start with: `spin`, `busy`, `print`, `listen` and `lib`. */
+/**
+ * Source that a script can start with: `spin`, `busy`, `print`, `listen` and `lib`.
+ * `busy` takes CPU time too, or a loaded machine would keep it under every limit.
+ */
 const PRELUDE = `
 const spin = () => { for (;;) Math.random(); };
-const busy = (ms) => { const end = performance.now() + ms; while (performance.now() < end); };
+const busy = (ms) => { const used = () => { const { user, system } = process.cpuUsage(); return (user + system) / 1000; }; const [end, enough] = [performance.now() + ms, used() + ms]; while (performance.now() < end || used() < enough); };
 const print = (value) => process.getBuiltinModule('node:fs').writeSync(1, JSON.stringify(value) + '\\n');
 const listen = (server) => server.listen(0, '127.0.0.1', () => print({ port: server.address().port }));
 const lib = (name) => process.getBuiltinModule('node:module').createRequire(${JSON.stringify(packages('servers'))})(name);

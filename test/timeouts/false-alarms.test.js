@@ -89,13 +89,18 @@ describe('start-up', { concurrency: 4 }, () => {
       'app.mjs',
       `await (await import('fs/promises')).readFile('app.mjs'); ${DONE}`,
     ],
+    'an ES module that awaits files for a while': [
+      'app.mjs',
+      `import { readFile } from 'fs/promises'; while (performance.now() < 1000) await readFile('app.mjs'); ${DONE}`,
+    ],
     'a module that a script imports': ['app.js', "import('./slow.mjs').then(() => print({ done: true }));"],
     'plugins found by reading a folder': [
       'app.js',
       "require('fs').readdir('.', () => { require('./slow.cjs'); print({ done: true }); });",
     ],
   };
-  const slow = 'const end = Date.now() + 300; while (Date.now() < end);';
+  const slow =
+    'const from = process.cpuUsage(); while (process.cpuUsage(from).user < 150_000) JSON.stringify(from);';
   for (const [what, [name, source]] of Object.entries(slowStarts)) {
     test(`may be slow in ${what}`, async () => {
       assertUndisturbed(await runProgram(source, { name, files: { 'slow.mjs': slow, 'slow.cjs': slow } }));

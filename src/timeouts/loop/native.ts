@@ -52,6 +52,7 @@ export interface NativeLoop {
   endStartup(): void;
   noteTick(): void;
   noteUncaught(): void;
+  noteOwnTimer(): void;
 }
 
 /** The `log` section of the addon. */

@@ -4,6 +4,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { currentSettings } from '../../config/current.js';
 import type { Scope } from '../../incidents/scope.js';
 import { now, setImmediate, setTimeout } from '../../originals.js';
+import { noteOwnTimer } from '../budget.js';
 import { refillOrigins } from './origin.js';
 
 /** Gets the milliseconds since its last call. Returns how soon it must be called again: Infinity if never. */
@@ -40,6 +41,7 @@ export class Clock {
 
   readonly #tick = (): void => {
     let delay = TICK;
+    noteOwnTimer();
     refillOrigins(now());
     try {
       delay = this.#review(Math.min(now() - this.#last, LONGEST_STEP));
