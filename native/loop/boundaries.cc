@@ -1,16 +1,15 @@
 #include "loop/boundaries.h"
 
-#include <node_version.h>
-
 #include <algorithm>
-#include <climits>
 #include <utility>
 
 namespace parapet {
 namespace {
 
-// Before version 26, Node runs a checkpoint after each poll even if it has no immediate to call.
-constexpr int kEmptyCheckpoints = NODE_MAJOR_VERSION < 26 ? 1 : 0;
+// Node's and V8's own tasks end with a checkpoint as well, but call no JavaScript.
+thread_local bool has_called_script = false;
+
+void OnCall(v8::Isolate*) { has_called_script = true; }
 
 // There is one writer, so this needs no locked instruction.
 void Increment(std::atomic<uint64_t>& counter) {
@@ -37,6 +36,7 @@ Boundaries::Boundaries(v8::Isolate* isolate, uv_loop_t* loop, bool precise)
       marked_at_(Now()) {
   SetAttentive(true);
   isolate->AddMicrotasksCompletedCallback(OnCheckpoint, this);
+  isolate->AddBeforeCallEnteredCallback(OnCall);
   uv_prepare_init(loop, &before_poll_);
   uv_check_init(loop, &after_poll_);
   before_poll_.data = after_poll_.data = this;
@@ -51,6 +51,7 @@ void Boundaries::Close(void (*done)(void*), void* data) {
   closed_ = done;
   closed_data_ = data;
   isolate_->RemoveMicrotasksCompletedCallback(OnCheckpoint, this);
+  isolate_->RemoveBeforeCallEnteredCallback(OnCall);
   uv_close(AsHandle(&before_poll_), [](uv_handle_t* first) {
     uv_close(AsHandle(&OwnerOf(first)->after_poll_),
              [](uv_handle_t* second) { OwnerOf(second)->closed_(OwnerOf(second)->closed_data_); });
@@ -65,14 +66,19 @@ void Boundaries::Mark() {
 void Boundaries::OnCheckpoint(v8::Isolate*, void* data) {
   auto* self = static_cast<Boundaries*>(data);
   if (std::exchange(self->tick_queued_, false)) return;
-  if (!self->has_run_timer() && !self->is_polling() && self->turns() > 0 && self->spared_checkpoints_-- <= 0)
-    self->ran_timer_ = true;
+  if (!self->has_run_timer()) self->LookForTimer();
   self->Mark();
+}
+
+void Boundaries::LookForTimer() {
+  if (is_polling() || turns() == 0 || !has_called_script || own_timer_) return;
+  ran_timer_ = true;
+  isolate_->RemoveBeforeCallEnteredCallback(OnCall);
 }
 
 void Boundaries::EnterPhase(bool polling) {
   polling_.store(polling, std::memory_order_relaxed);
-  spared_checkpoints_ = kEmptyCheckpoints;
+  if (!has_run_timer()) has_called_script = own_timer_ = false;
   if (polling) Increment(turns_);
   if (polling && precise_) {
     busy_until_poll_.store(Now() - static_cast<Nanos>(uv_metrics_idle_time(loop_)),
@@ -89,7 +95,7 @@ void Boundaries::NoteUncaught() {
   if (!v8::MicrotasksScope::IsRunningMicrotasks(isolate_)) Mark();
 }
 
-void Boundaries::NoteOwnTimer() { spared_checkpoints_ = INT_MAX; }
+void Boundaries::NoteOwnTimer() { own_timer_ = true; }
 
 v8::Local<v8::SharedArrayBuffer> Boundaries::words() const {
   return v8::SharedArrayBuffer::New(isolate_, words_);

@@ -60,6 +60,7 @@ class Boundaries {
   int32_t* At(Word word) const { return static_cast<int32_t*>(words_->Data()) + word; }
   static void OnCheckpoint(v8::Isolate*, void* self);
   void EnterPhase(bool polling);
+  void LookForTimer();
 
   v8::Isolate* isolate_;
   uv_loop_t* loop_;
@@ -70,7 +71,7 @@ class Boundaries {
   void (*closed_)(void*) = nullptr;
   void* closed_data_ = nullptr;
   bool tick_queued_ = false;
-  int spared_checkpoints_ = 0;  // How many more before the next poll are no timer of the application's.
+  bool own_timer_ = false;  // Since the last poll.
 
   std::atomic<uint64_t> callback_{0};
   std::atomic<uint64_t> turns_{0};

@@ -115,6 +115,10 @@ describe('start-up', { concurrency: 4 }, () => {
       'app.mjs',
       `import { stat } from 'fs'; stat('.', () => { ${CAUGHT} });`,
     ],
+    'a file callback that an ES module awaits after a timer': [
+      'app.mjs',
+      `await new Promise((r) => setTimeout(r, 5)); await (await import('fs/promises')).stat('.'); ${CAUGHT}`,
+    ],
     'what an ES module does after a timer': [
       'app.mjs',
       `await new Promise((r) => setTimeout(r, 5)); ${CAUGHT}`,
