@@ -37,7 +37,8 @@ std::string Text(v8::Isolate* isolate, v8::Local<v8::String> string) {
 }
 
 bool IsCalledByJavaScript(SiteKind kind) {
-  return kind == SiteKind::kStackCheck || kind == SiteKind::kOptimizedLoop;
+  return kind == SiteKind::kStackCheck || kind == SiteKind::kCompiledEntry ||
+         kind == SiteKind::kOptimizedLoop;
 }
 
 }  // namespace
@@ -66,7 +67,7 @@ Place::Owner Place::OwnerOf(int index) const {
 
 // V8 gives the check at a function's entry the position of the function itself.
 bool Place::IsFunctionEntry() const {
-  return kind_ == SiteKind::kStackCheck && !function_.IsEmpty() &&
+  return kind_ != SiteKind::kOptimizedLoop && !function_.IsEmpty() &&
          top()->GetScriptId() == function_->ScriptId() &&
          top()->GetLineNumber() == function_->GetScriptLineNumber() + 1 &&
          top()->GetColumn() == function_->GetScriptColumnNumber() + 1;
@@ -86,6 +87,9 @@ Safety Place::Judge() const {
     if (is_async) return Safety::kTolerable;
     if (owner == Owner::kApplication || caller == Owner::kApplication) return Safety::kClean;
     owner = caller;
+  } else if (kind_ == SiteKind::kCompiledEntry) {
+    // Optimized code that takes over in the middle of a loop enters outside the function's `try` as well.
+    return owner == Owner::kApplication ? Safety::kLastResort : Safety::kNever;
   }
   if (owner == Owner::kApplication) return Safety::kClean;
   if (owner != Owner::kNode) return Safety::kNever;

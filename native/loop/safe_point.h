@@ -12,7 +12,7 @@ namespace parapet {
 enum class Safety {
   kClean,       // As if the application's own code had thrown.
   kTolerable,   // Inside Node's JavaScript, whose state may stay half updated.
-  kLastResort,  // Outside the `try` blocks of a resumed function, or in a builtin that Node called.
+  kLastResort,  // Outside the `try` blocks of a running function, or in a builtin that Node called.
   kNever,
 };
 

@@ -18,7 +18,8 @@ enum class SiteKind {
   kJson,
   kWait,
   kWasm,
-  kLast = kWasm,
+  kCompiledEntry,  // The entry of compiled code: a function's, or where it takes over a running loop.
+  kLast = kCompiledEntry,
 };
 
 // Sites are learned by running code of each kind, and no other is trusted. They are addresses in V8's

@@ -123,6 +123,22 @@ describe('a timeout', { concurrency: 2 }, () => {
     'a retry from its handler':
       'await new Promise(function retry() { Promise.resolve().then(spin).catch(retry); setTimeout(done); });',
   };
+  test('is caught when optimized code takes over its loop just then', async () => {
+    const run = await runProgram(
+      `(async () => {
+        let caught = 0;
+        for (let round = 0; round < 40; round++) {
+          await new Promise(setImmediate);
+          const swallower = (0, eval)('(async () => { for (;;) try { for (;;); } catch {} }) // ' + round);
+          await new Promise((resolve) => setImmediate(() => swallower().catch(() => resolve(caught++))));
+        }
+        print({ caught });
+      })();`,
+      { config: { timeout: '20ms' } },
+    );
+    assert.deepEqual(run.printed, [{ caught: 40 }]);
+  });
+
   for (const [name, source] of Object.entries(swallowers)) {
     test(`gets code that swallows it around ${name} out within three times the limit`, async () => {
       const run = await runProgram(

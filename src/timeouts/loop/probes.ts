@@ -6,7 +6,7 @@ import type { NativeLoop } from './native.js';
 
 /** As in native/loop/sites.h. */
 const KINDS =
-  'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7;';
+  'const STACK_CHECK = 1, LOOP = 2, OPTIMIZED_LOOP = 3, REGEX = 4, JSON_CALL = 5, WAIT = 6, WASM = 7, COMPILED_ENTRY = 8;';
 
 /** Gives the name of the first step that fails. Between `begin` and `end`, nothing else may poll. */
 const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter, emptyLoopCounter }) { ${KINDS}
@@ -21,7 +21,7 @@ const COMMON = `(function (begin, end, { baseline, wait, learnLoopCounter, empty
     const fastEntry = () => { let a, b, c, d, e, f, g, h; return [a, b, c, d, e, f, g, h]; };
     const fastLoop = () => { emptyLoopCounter(fastLoop); begin(LOOP); for (let i = 0; i < 3; i++); return end(); };
     %CompileBaseline(fastEntry); %CompileBaseline(fastLoop);
-    begin(STACK_CHECK); fastEntry(); end();
+    begin(COMPILED_ENTRY); fastEntry(); end();
     if (!fastLoop()) return 'finding the loop check of baseline code';
   }
 
@@ -51,7 +51,7 @@ const RARE = `(function (begin, end, { maglev, stringify, wasm }) { ${KINDS}
   const fastEntry = () => {};
   const fastLoop = (count) => { let sum = 0; begin(count > 99 ? OPTIMIZED_LOOP : 0); for (let i = 0; i < count; i++) sum ^= i; end(); return sum; };
   %PrepareFunctionForOptimization(fastEntry); fastEntry(); %OptimizeFunctionOnNextCall(fastEntry); fastEntry();
-  begin(STACK_CHECK); fastEntry(); end();
+  begin(COMPILED_ENTRY); fastEntry(); end();
   %PrepareFunctionForOptimization(fastLoop); fastLoop(5); fastLoop(100); %OptimizeFunctionOnNextCall(fastLoop); fastLoop(5);
   fastLoop(100);
   if (maglev) { %DeoptimizeFunction(fastLoop); %PrepareFunctionForOptimization(fastLoop); %OptimizeMaglevOnNextCall(fastLoop); fastLoop(5); fastLoop(100); }
