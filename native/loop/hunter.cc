@@ -14,6 +14,7 @@ constexpr int kPatientSteps = 2000;
 constexpr int kStepsPerTick = 20'000;
 constexpr Nanos kTimeToUnwind = 30 * kMillisecond;
 constexpr int kMaxDeoptimizations = 4;
+constexpr int kMostForbidden = 500;
 // The chase starts to take notes at this strike, and to throw at the next.
 constexpr int kChaseStrike = 4;
 constexpr int kChaseSteps = 300;
@@ -80,9 +81,7 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
   const Footprint footprint(poll, kind);
   if (kind == SiteKind::kUnknown) {
     // It may be in optimized code that the probes did not cover.
-    const bool is_hopeless = enforce_ && search_.accepts == Safety::kLastResort && reading.is_certain;
-    if (is_hopeless && std::exchange(search_.deoptimizations, kMaxDeoptimizations) == 0)
-      handlers_.Call("deoptimizeAll");
+    if (search_.accepts == Safety::kLastResort) StartAfresh(reading);
     return onward;
   }
   if (footprint == search_.refused && footprint.function != 0) return onward;
@@ -90,6 +89,9 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
 
   const Place place(isolate_, poll, kind, own_folder_);
   const Safety safety = place.Judge();
+  // The application's function may have been inlined into a scheduler of Node's, and then never polls.
+  search_.forbidden = safety == Safety::kNever ? search_.forbidden + 1 : 0;
+  if (search_.forbidden >= kMostForbidden) StartAfresh(reading);
   // A resumed function may have a loop to throw from, but optimized code leaves out that loop's check.
   const bool is_resumed = safety == Safety::kLastResort && search_.accepts == Safety::kTolerable;
   if ((safety > search_.accepts && !is_resumed) || place.IsInsideAsyncHook()) return onward;
@@ -107,6 +109,12 @@ Step Hunter::Seek(const Poll& poll, SiteKind kind, Budget::Reading reading) {
   Deoptimize(place, !is_resumed && ++search_.deoptimizations > 1);
   search_.refused = {};
   return onward;
+}
+
+// Discards all optimized code, once in a search.
+void Hunter::StartAfresh(const Budget::Reading& reading) {
+  if (enforce_ && reading.is_certain && std::exchange(search_.deoptimizations, kMaxDeoptimizations) == 0)
+    handlers_.Call("deoptimizeAll");
 }
 
 void Hunter::LosePatience(const Budget::Reading& reading) {

@@ -35,6 +35,7 @@ class Hunter final : public Stepper::Client {
     Nanos began = 0;
     int steps = 0;
     int deoptimizations = 0;
+    int forbidden = 0;  // Places in a row at which a throw is never safe.
     Safety accepts = Safety::kClean;
     Footprint refused;  // The last place that was not good enough.
   };
@@ -55,6 +56,7 @@ class Hunter final : public Stepper::Client {
   SiteKind Classify(const Poll& poll);
   Budget::Reading AskScope(const Budget::Reading& reading);
   Step Seek(const Poll& poll, SiteKind kind, Budget::Reading reading);
+  void StartAfresh(const Budget::Reading& reading);
   void LosePatience(const Budget::Reading& reading);
   bool CanThrowFromOptimized(const Place& place);
   void Deoptimize(const Place& place, bool everything);

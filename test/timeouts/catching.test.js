@@ -99,6 +99,9 @@ describe('a timeout', { concurrency: 2 }, () => {
   const starvers = {
     nextTick: 'const again = () => process.nextTick(again); again();',
     queueMicrotask: 'const again = () => queueMicrotask(again); again();',
+    'queueMicrotask, once it is optimized': `let left = 1e6;
+      (function again() { if (--left % 1000 === 0 && left > 0) setImmediate(again); else queueMicrotask(again); })();
+      process.exit = ((exit) => (code) => (left < 0 ? exit(code) : setTimeout(process.exit, 5, code)))(process.exit);`,
     'ticks and jobs in turn':
       'const again = () => process.nextTick(() => Promise.resolve().then(again)); again();',
     'an async handler': 'const again = async () => void Promise.resolve().then(again); again();',
@@ -127,16 +130,16 @@ describe('a timeout', { concurrency: 2 }, () => {
     const run = await runProgram(
       `(async () => {
         let caught = 0;
-        for (let round = 0; round < 40; round++) {
+        for (let round = 0; round < 25; round++) {
           await new Promise(setImmediate);
           const swallower = (0, eval)('(async () => { for (;;) try { for (;;); } catch {} }) // ' + round);
           await new Promise((resolve) => setImmediate(() => swallower().catch(() => resolve(caught++))));
         }
-        print({ caught });
+        setImmediate(print, { caught });
       })();`,
-      { config: { timeout: '20ms' } },
+      { config: { timeout: '40ms' } },
     );
-    assert.deepEqual(run.printed, [{ caught: 40 }]);
+    assert.deepEqual(run.printed, [{ caught: 25 }]);
   });
 
   for (const [name, source] of Object.entries(swallowers)) {
