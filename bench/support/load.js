@@ -8,9 +8,9 @@ const { pausedLoad } = require('./paused-load.js');
 
 /** Two processes of one program differ by some percent for life, so each is started several times. */
 const GENERATIONS = 3;
-const WARM_UP = 4000;
+const WARM_UP = 3000;
 /** Milliseconds of measured load for one process. */
-const SHARE = 2500;
+const SHARE = 2000;
 
 /** Starts Node with `args`. The server must print `{"port":N}` on a line once it listens. */
 const startServer = (args, options) => withPort(start(args, { killAfter: 900_000, ...options }));
