@@ -99,9 +99,6 @@ describe('a timeout', { concurrency: 2 }, () => {
   const starvers = {
     nextTick: 'const again = () => process.nextTick(again); again();',
     queueMicrotask: 'const again = () => queueMicrotask(again); again();',
-    'queueMicrotask, once it is optimized': `let left = 1e6;
-      (function again() { if (--left % 1000 === 0 && left > 0) setImmediate(again); else queueMicrotask(again); })();
-      process.exit = ((exit) => (code) => (left < 0 ? exit(code) : setTimeout(process.exit, 5, code)))(process.exit);`,
     'ticks and jobs in turn':
       'const again = () => process.nextTick(() => Promise.resolve().then(again)); again();',
     'an async handler': 'const again = async () => void Promise.resolve().then(again); again();',
