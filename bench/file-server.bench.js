@@ -9,6 +9,7 @@ const { REGISTER, scratch, start } = require('../test/support/process.js');
 
 const LIMIT = 1000;
 const STEP = 100;
+const RUNS = 3;
 const WARM_UP = 1500;
 const FIRST_ATTACK = 3000;
 
@@ -70,13 +71,13 @@ async function main() {
   for (const [attack, paths] of Object.entries(ATTACKS)) {
     const lastAttack = FIRST_ATTACK + (paths.length - 1) * 1000;
     const due = lastAttack + 2 * LIMIT;
-    const series = {};
-    for (const [name, preload] of Object.entries({ plain: [], parapet: ['--require', REGISTER] })) {
-      series[name] = await throughput(preload, paths, due + 3000);
-    }
     const steady = (rates) => median(rates.slice(0, FIRST_ATTACK / STEP));
     const after = (rates) => (median(rates.slice(due / STEP)) / steady(rates)).toFixed(2);
-    const { parapet, plain } = series;
+    const plain = await throughput([], paths, due + 3000);
+    // Before and after cannot be interleaved, so this takes the middle one of several runs.
+    const runs = [];
+    while (runs.length < RUNS) runs.push(await throughput(['--require', REGISTER], paths, due + 3000));
+    const parapet = runs.sort((a, b) => after(a) - after(b))[RUNS >> 1];
     const back = parapet.findIndex(
       (rate, step) => step > lastAttack / STEP && rate >= 0.95 * steady(parapet),
     );
@@ -84,12 +85,12 @@ async function main() {
     record(
       `File server with 80 clients and ${attack}: share of steady throughput from twice the limit on`,
       'at least 0.95',
-      `parapet ${after(parapet)} (${when}), plain ${after(plain)}`,
+      `parapet ${after(parapet)} (${after(runs[0])} to ${after(runs.at(-1))} over ${RUNS} runs; ${when}), plain ${after(plain)}`,
       {
         stepMs: STEP,
         attacksAtMs: paths.map((_, index) => FIRST_ATTACK + index * 1000),
         unit: 'requests/s',
-        series,
+        series: { plain, parapet },
       },
     );
   }

@@ -44,9 +44,10 @@ async function measureGeneration(variants, options) {
       const load = pausedLoad({ port: server.port, ...options });
       servers.push(server);
       loads.push(load);
-      turns[name] = (milliseconds = turn) => rateOf(load, milliseconds).finally(() => drained(server));
-      await turns[name](WARM_UP);
+      turns[name] = () => rateOf(load, turn).finally(() => drained(server));
     }
+    // The warm-up takes turns as well, since a server that has stood idle for seconds is slower afterwards.
+    await interleave(turns, WARM_UP / turn);
     return await interleave(turns, Math.max(3, SHARE / turn));
   } finally {
     const stop = (parts) => Promise.all(parts.map((part) => part.stop()));
