@@ -1,4 +1,5 @@
 // Throughput of the smallest server in each framework, where Parapet's share is at its largest.
+const { installTestPackages } = require('../scripts/install-packages.js');
 const { MAJOR, REGISTER } = require('../test/support/process.js');
 const { compareServers } = require('./support/load.js');
 const { recordComparison } = require('./support/measure.js');
@@ -6,6 +7,7 @@ const { recordComparison } = require('./support/measure.js');
 const SERVER = require.resolve('./servers/hello.js');
 
 async function main() {
+  installTestPackages();
   for (const framework of process.argv.length > 2 ? process.argv.slice(2) : ['express', 'fastify', 'koa']) {
     const result = await compareServers({
       plain: [[SERVER, framework]],

@@ -1,7 +1,7 @@
 // Ten minutes of healthy requests beside every kind of trouble. An argument gives another number of seconds.
 // It exits 1 if an answer is wrong, or if memory, threads or descriptors grow.
 const path = require('node:path');
-const { installPackages } = require('../scripts/install-packages.js');
+const { installPackages, installTestPackages } = require('../scripts/install-packages.js');
 const hungMount = require('../test/suite/fixtures/hung-mount.js');
 const silentResolver = require('../test/suite/fixtures/silent-resolver.js');
 const { start } = require('../test/support/process.js');
@@ -30,6 +30,7 @@ async function main() {
     console.error(`Usage: node bench/mixed-load.js [SECONDS], from ${SECONDS.least} to ${SECONDS.most}`);
     process.exit(2);
   }
+  installTestPackages();
   installPackages(path.join(__dirname, 'packages/policy'));
   const { words, gaps } = await commandFor(seconds);
   const { printed } = await start(words.slice(1), {

@@ -1,6 +1,7 @@
 // What routes, bans and metrics cost Express, and what a banned client still costs the others.
 const assert = require('node:assert/strict');
 const net = require('node:net');
+const { installTestPackages } = require('../scripts/install-packages.js');
 const { WITH_PACKAGES, statusOf } = require('../test/production/support.js');
 const { REGISTER, scratch } = require('../test/support/process.js');
 const { compareServers, rateOf, startServer } = require('./support/load.js');
@@ -50,6 +51,7 @@ async function compareUnderAttack() {
 }
 
 async function main() {
+  installTestPackages();
   const overhead = await compareServers({ plain, parapet: guarded }, LOAD);
   recordComparison('Express with routes, bans and metrics', 'at least 0.95x', 'requests/s', overhead);
   const attacked = await compareUnderAttack();

@@ -1,8 +1,10 @@
 // 100,000 timeouts inside real libraries. It takes some minutes; an argument gives another count.
+const { installTestPackages } = require('../scripts/install-packages.js');
 const { REGISTER, start } = require('../test/support/process.js');
 const { record } = require('./support/measure.js');
 
 async function main() {
+  installTestPackages();
   const count = process.argv[2] ?? '100000';
   const args = ['--expose-gc', '--require', REGISTER, require.resolve('../test/support/soak.js'), count];
   const { code, signal, printed, stderr } = await start(args, {
