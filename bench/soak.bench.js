@@ -6,7 +6,9 @@ const { record } = require('./support/measure.js');
 async function main() {
   installTestPackages();
   const count = process.argv[2] ?? '100000';
-  const args = ['--expose-gc', '--require', REGISTER, require.resolve('../test/support/soak.js'), count];
+  // V8's cache would keep every copy of the libraries that the soak compiles, and so hide a real leak.
+  const flags = ['--expose-gc', '--no-compilation-cache'];
+  const args = [...flags, '--require', REGISTER, require.resolve('../test/support/soak.js'), count];
   const { code, signal, printed, stderr } = await start(args, {
     env: { PARAPET_TIMEOUT: '1' },
     killAfter: 3_600_000,
