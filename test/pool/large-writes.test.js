@@ -45,6 +45,35 @@ describe('large writes', { concurrency: 2 }, () => {
   );
 
   inChild(
+    'no slice goes out while an earlier write could still land behind it',
+    async (t) => {
+      const descriptor = t.fs.openSync('log', 'a');
+      const appends = ['-', Buffer.alloc(7e6, 'a')].map((data) => t.callbacks.appendFile(descriptor, data));
+      // The pool works meanwhile, but the loop cannot learn that the first write is over.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+      t.assert.ok(t.fs.fstatSync(descriptor).size <= 1);
+      await Promise.all(appends);
+      t.assert.equal(t.fs.readFileSync('log', 'latin1'), `-${'a'.repeat(7e6)}`);
+    },
+    options,
+  );
+
+  inChild(
+    'an append that waits for others calls back in its own async context',
+    async (t) => {
+      const storage = new (t.require('node:async_hooks').AsyncLocalStorage)();
+      const descriptor = t.fs.openSync('log', 'a');
+      const append = (size, index) =>
+        new Promise((resolve) => {
+          const done = (error) => resolve(error ?? storage.getStore());
+          storage.run(index, () => t.fs.appendFile(descriptor, Buffer.alloc(size), done));
+        });
+      t.assert.deepEqual(await Promise.all([1, 5e6, 1, 5e6].map(append)), [0, 1, 2, 3]);
+    },
+    options,
+  );
+
+  inChild(
     'errors are those of a single write, and the file is closed',
     async (t) => {
       const data = Buffer.alloc(5e6);

@@ -82,6 +82,7 @@ export class FileTask extends Task {
   protected deliver(outcome: Outcome): void {
     const error = outcome[0];
     const stack = error && error instanceof TimeoutError && this.origin.stack ? error.stack : undefined;
+    this.onDelivery?.();
     this.#callback?.(outcome);
     // Node's forms with promises give each error a new stack in the next promise job.
     if (stack !== undefined) NativePromise.resolve().then(() => Reflect.set(error as Error, 'stack', stack));

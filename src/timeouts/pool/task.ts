@@ -46,6 +46,8 @@ export abstract class Task {
   spent = 0;
   /** Set once the task is past its limit. */
   overrun: Overrun | undefined;
+  /** Called when the caller gets the outcome, for a sliced write that waits for this task. */
+  onDelivery: (() => void) | undefined;
   #exempt: boolean | undefined;
 
   constructor(
