@@ -1,6 +1,8 @@
 #include "loop/snapshot.h"
 
+#include <dirent.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -42,8 +44,24 @@ std::vector<Range> FindUnforkedMemory() {
   return ranges;
 }
 
+// The descriptors by which libuv wakes its loops.
+std::vector<int> FindWakers() {
+  std::vector<int> wakers;
+  DIR* const folder = opendir("/proc/self/fd");
+  if (folder == nullptr) return wakers;
+  while (const dirent* entry = readdir(folder)) {
+    std::array<char, 32> target{};
+    if (readlinkat(dirfd(folder), entry->d_name, target.data(), target.size() - 1) < 0) continue;
+    if (std::string_view(target.data()) != "anon_inode:[eventfd]") continue;
+    wakers.push_back(static_cast<int>(std::strtol(entry->d_name, nullptr, 10)));
+  }
+  closedir(folder);
+  return wakers;
+}
+
 // The copy must leave no trace: it has none of the application's descriptors, and dumps no core.
-[[noreturn]] void RunCopy(int output, const std::function<std::string()>& describe) {
+[[noreturn]] void RunCopy(int output, const std::vector<int>& wakers,
+                          const std::function<std::string()>& describe) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_DUMPABLE, 0);
   for (const int fatal : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGABRT, SIGFPE}) {
@@ -53,6 +71,9 @@ std::vector<Range> FindUnforkedMemory() {
   if (syscall(SYS_close_range, pipe + 1, ~0U, 0) != 0) {
     for (int descriptor = pipe + 1; descriptor < kMaxDescriptors; descriptor++) close(descriptor);
   }
+  // V8 may post a task, and libuv aborts if it cannot wake the loop for it. These wake nobody.
+  const int nobody = eventfd(0, EFD_NONBLOCK);
+  for (const int waker : wakers) dup2(nobody, waker);
   cpu::UnlockProtectionKeys();
   const std::string text = describe() + '\0';
   _exit(write(pipe, text.data(), text.size()) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
@@ -87,10 +108,11 @@ std::string DescribeInSnapshot(pid_t thread, const std::function<std::string()>&
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return {};
   const std::vector<Range> unforked = FindUnforkedMemory();
+  const std::vector<int> wakers = FindWakers();
   pid_t child = -1;
   VisitThread(thread, [&](const ucontext_t&) {
     child = Fork(unforked);
-    if (child == 0) RunCopy(ends[1], describe);
+    if (child == 0) RunCopy(ends[1], wakers, describe);
   });
   close(ends[1]);
   std::string text = child > 0 ? AwaitText(ends[0]) : std::string();
