@@ -109,7 +109,8 @@ describe('a timeout', { concurrency: 2 }, () => {
     test(`ends starvation by ${name}`, async () => {
       const run = await runProgram(`setTimeout(() => { setTimeout(() => process.exit(9)); ${source} });`);
       assert.equal(run.code, 9, run.stderr);
-      assert.equal(run.incidents.at(-1).action, 'stopped');
+      // On a busy machine the watchdog's thread may log it as stuck too, before or after.
+      assert.equal(run.incidents.findLast(({ kind }) => kind !== 'stuck').action, 'stopped');
     });
   }
 
