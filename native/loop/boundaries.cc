@@ -39,10 +39,14 @@ Boundaries::Boundaries(v8::Isolate* isolate, uv_loop_t* loop, bool precise)
   isolate->AddBeforeCallEnteredCallback(OnCall);
   uv_prepare_init(loop, &before_poll_);
   uv_check_init(loop, &after_poll_);
-  before_poll_.data = after_poll_.data = this;
+  uv_timer_init(loop, &first_timer_);
+  before_poll_.data = after_poll_.data = first_timer_.data = this;
+  // Timers that are due already run before the first poll, and this one before them.
+  uv_timer_start(&first_timer_, [](uv_timer_t* handle) { OwnerOf(handle)->EnterPhase(false); }, 0, 0);
   // libuv runs the newest check handle first, so this one comes before Node's immediates.
   uv_prepare_start(&before_poll_, [](uv_prepare_t* handle) { OwnerOf(handle)->EnterPhase(true); });
   uv_check_start(&after_poll_, [](uv_check_t* handle) { OwnerOf(handle)->EnterPhase(false); });
+  uv_unref(AsHandle(&first_timer_));
   uv_unref(AsHandle(&before_poll_));
   uv_unref(AsHandle(&after_poll_));
 }
@@ -52,6 +56,7 @@ void Boundaries::Close(void (*done)(void*), void* data) {
   closed_data_ = data;
   isolate_->RemoveMicrotasksCompletedCallback(OnCheckpoint, this);
   isolate_->RemoveBeforeCallEnteredCallback(OnCall);
+  uv_close(AsHandle(&first_timer_), nullptr);
   uv_close(AsHandle(&before_poll_), [](uv_handle_t* first) {
     uv_close(AsHandle(&OwnerOf(first)->after_poll_),
              [](uv_handle_t* second) { OwnerOf(second)->closed_(OwnerOf(second)->closed_data_); });
@@ -71,12 +76,13 @@ void Boundaries::OnCheckpoint(v8::Isolate*, void* data) {
 }
 
 void Boundaries::LookForTimer() {
-  if (is_polling() || turns() == 0 || !has_called_script || own_timer_) return;
+  if (is_polling() || !is_looping_ || !has_called_script || own_timer_) return;
   ran_timer_ = true;
   isolate_->RemoveBeforeCallEnteredCallback(OnCall);
 }
 
 void Boundaries::EnterPhase(bool polling) {
+  is_looping_ = true;
   polling_.store(polling, std::memory_order_relaxed);
   if (!has_run_timer()) has_called_script = own_timer_ = false;
   if (polling) Increment(turns_);

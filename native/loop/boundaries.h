@@ -66,10 +66,12 @@ class Boundaries {
   uv_loop_t* loop_;
   const bool precise_;
   std::shared_ptr<v8::BackingStore> words_;
+  uv_timer_t first_timer_{};
   uv_prepare_t before_poll_{};
   uv_check_t after_poll_{};
   void (*closed_)(void*) = nullptr;
   void* closed_data_ = nullptr;
+  bool is_looping_ = false;
   bool tick_queued_ = false;
   bool own_timer_ = false;  // Since the last poll.
 

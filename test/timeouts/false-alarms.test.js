@@ -119,6 +119,10 @@ describe('start-up', { concurrency: 4 }, () => {
       'app.mjs',
       `await new Promise((r) => setTimeout(r, 5)); await (await import('fs/promises')).stat('.'); ${CAUGHT}`,
     ],
+    'a file callback after a timer that was due before the loop began': [
+      'app.mjs',
+      `await new Promise((r) => { setTimeout(r, 5); busy(20); }); await (await import('fs/promises')).stat('.'); ${CAUGHT}`,
+    ],
     'what an ES module does after a timer': [
       'app.mjs',
       `await new Promise((r) => setTimeout(r, 5)); ${CAUGHT}`,
