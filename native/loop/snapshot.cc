@@ -51,7 +51,8 @@ std::vector<int> FindWakers() {
   if (folder == nullptr) return wakers;
   while (const dirent* entry = readdir(folder)) {
     std::array<char, 32> target{};
-    if (readlinkat(dirfd(folder), entry->d_name, target.data(), target.size() - 1) < 0) continue;
+    const std::string link = std::string("/proc/self/fd/") + entry->d_name;
+    if (readlink(link.c_str(), target.data(), target.size() - 1) < 0) continue;
     if (std::string_view(target.data()) != "anon_inode:[eventfd]") continue;
     wakers.push_back(static_cast<int>(std::strtol(entry->d_name, nullptr, 10)));
   }
