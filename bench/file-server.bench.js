@@ -3,8 +3,8 @@
 const { execFileSync } = require('node:child_process');
 const http = require('node:http');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { startServer } = require('./support/load.js');
-const { median, record } = require('./support/measure.js');
+const { compareServers, startServer } = require('./support/load.js');
+const { median, record, recordComparison } = require('./support/measure.js');
 const { REGISTER, scratch, start } = require('../test/support/process.js');
 
 const LIMIT = 1000;
@@ -37,8 +37,7 @@ const ATTACKS = {
   'four slow files': [0, 1, 2, 3].map((index) => `/slow-${index}.txt`),
 };
 
-/** Answers a second in each step, from the end of the warm-up. */
-async function throughput(preload, paths, duration) {
+function makeSite() {
   const cwd = scratch({
     'server.js': `(${serve})(${STEP})`,
     'page.txt': 'x'.repeat(4096),
@@ -49,6 +48,12 @@ async function throughput(preload, paths, duration) {
     ATTACKS['four slow files'].map((path) => `.${path}`),
     { cwd },
   );
+  return cwd;
+}
+
+/** Answers a second in each step, from the end of the warm-up. */
+async function throughput(preload, paths, duration) {
+  const cwd = makeSite();
   const server = await startServer([...preload, 'server.js'], { cwd });
   const load = start(['-t1', '-c80', '-d30s', '--timeout=30s', `http://127.0.0.1:${server.port}/page.txt`], {
     command: 'wrk',
@@ -68,6 +73,12 @@ async function throughput(preload, paths, duration) {
 }
 
 async function main() {
+  const site = { cwd: makeSite() };
+  const healthy = await compareServers(
+    { plain: [['server.js'], site], parapet: [['--require', REGISTER, 'server.js'], site] },
+    { route: '/page.txt', clients: 80 },
+  );
+  recordComparison('File server with 80 clients and no attack', 'none', 'requests/s', healthy);
   for (const [attack, paths] of Object.entries(ATTACKS)) {
     const lastAttack = FIRST_ATTACK + (paths.length - 1) * 1000;
     const due = lastAttack + 2 * LIMIT;

@@ -16,7 +16,7 @@ module.exports = (records) => ({
     'Throughput of st by number of clients',
     `Higher is better. Labels give the median ratio to plain Node ${records[0].node} within a round.`,
   ),
-  legend: legend({ itemGap: 14, itemWidth: 14 }),
+  legend: legend({ itemGap: 28, itemWidth: 12, textStyle: { color: INK, fontSize: 11 } }),
   grid: { left: 84, right: 30, top: 120, bottom: 56 },
   xAxis: axis('concurrent clients', 30, {
     type: 'category',

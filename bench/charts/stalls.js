@@ -19,7 +19,8 @@ function lines({ data: { series, stepMs, attacksAtMs } }, panel) {
   }));
 }
 
-module.exports = (records) => {
+module.exports = (all) => {
+  const records = all.filter(({ data }) => data.series);
   const seconds = Math.max(...records.map(({ data }) => (data.series.plain.length * data.stepMs) / 1000));
   const caption = ({ measure }, panel) => ({
     text: measure.split(':')[0],

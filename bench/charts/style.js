@@ -24,7 +24,7 @@ const heading = (text, subtext) => ({
 const legend = (more) => ({
   top: 68,
   left: 16,
-  itemGap: 20,
+  itemGap: 30,
   textStyle: { color: INK, fontSize: 13 },
   ...more,
 });
